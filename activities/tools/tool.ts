@@ -88,6 +88,8 @@ export interface Tool<Input = unknown> {
   access(input: Input, cwd: string): Access;
   /** The call's subject in a few words: a path relative to `root`, a command, a pattern. */
   label(input: Input, root: string): string;
+  /** Advice for a call that is bound to fail, so that nobody is asked to approve it. It changes nothing. */
+  check?(input: Input, context: ToolContext): Promise<string | undefined>;
   /** All that a person needs to judge the call: the diff or the command. The default is the input as JSON. */
   preview?(input: Input, context: ToolContext): Promise<string>;
   /** A mistake that the model can fix is returned with `isError`. Whatever is thrown becomes an error result too. */

@@ -95,9 +95,11 @@ function hint(text: string, wanted: string): string {
   if (wanted.includes(byteString('\ufffd')))
     return '\ufffd stands for bytes that are not UTF-8. Match the text beside it.';
   if (/^ *\d+\t/.test(wanted)) return 'Leave out the line numbers that Read adds.';
+  if (text.includes(wanted.replaceAll('\n', '\r')))
+    return 'Its lines end in a bare CR. Match one line at a time.';
   const squeeze = (part: string) => part.replace(/[ \t\r]+/g, '');
   const squeezed = squeeze(text);
   const at = squeezed.indexOf(squeeze(wanted));
-  if (at < 0) return 'Read that part again and copy it exactly.';
+  if (at < 0 || wanted.trim() === '') return 'Read that part again and copy it exactly.';
   return `The text at line ${lineAt(squeezed, at)} differs only in whitespace. Copy it exactly.`;
 }

@@ -65,6 +65,7 @@ test.each([
   ['aaa', change('aa', 'c'), 'more than once'],
   ['a\n\tb = 1', change('  b = 1', 'c'), 'line 2 differs only in whitespace'],
   ['a', change('1\ta', 'c'), 'line numbers'],
+  ['a\rb', change('a\nb', 'c'), 'bare CR'],
   ['a', change('z', 'c'), 'is not in f'],
   ['a', change('', 'c'), 'old_string is empty'],
   ['a', change('a', 'a'), 'the same'],

@@ -25,22 +25,33 @@ export type HookHandler = {
   if?: string;
   once?: boolean;
   onFailure?: 'continue' | 'block';
+  /** Its `CLAUDE_PROJECT_DIR` and working folder, when it comes from a folder above the workspace. */
+  projectDir?: string;
 } & (
   | { type: 'command'; command: string; args?: string[]; shell?: string; async?: boolean }
   | { type: 'http'; url: string; headers?: Record<string, string>; allowedEnvVars?: string[] }
 );
 
 /** As written in the file: `${VAR}` is expanded only when connecting, so that no secret is stored. */
-export type McpServerConfig = { timeout?: number } & (
+export type McpServerConfig = {
+  timeout?: number;
+  /** Its working folder, when it comes from a folder above the workspace. */
+  projectDir?: string;
+} & (
   | { type: 'stdio'; command: string; args: string[]; env: Record<string, string> }
   | { type: 'http' | 'sse'; url: string; headers: Record<string, string> }
 );
+
+export const RULE_KINDS = ['allow', 'ask', 'deny'] as const;
+export type RuleKind = (typeof RULE_KINDS)[number];
 
 export interface Rule {
   /** `Tool` or `Tool(specifier)`. */
   text: string;
   /** The folder that a `/path` specifier starts from. */
   base: string;
+  /** The folder that a relative specifier starts from, when the rule comes from a folder above the workspace. */
+  projectDir?: string;
   /** The file or flag that gave the rule, for messages. */
   source: string;
 }
@@ -55,7 +66,7 @@ export interface TrustRequest {
 
 /** Flags and every settings file, merged. It is JSON. */
 export interface Settings {
-  rules: Record<'allow' | 'ask' | 'deny', Rule[]>;
+  rules: Record<RuleKind, Rule[]>;
   mode: PermissionMode;
   /** Absolute. */
   additionalDirectories: string[];

@@ -1,0 +1,121 @@
+import { createHash } from 'node:crypto';
+import { mkdir, readlink, symlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { HookHandler } from '../../protocol/settings.js';
+import { clip } from '../../protocol/text.js';
+import { codeOf, messageOf } from '../../protocol/user-error.js';
+import { outputsDirOf } from '../../store/home.js';
+import { awaitHook, hooksDirOf, launchHook, removeHookFiles } from './command-hook.js';
+import { envFileOf, readEnvFile } from './env-file.js';
+import { LOST } from './limits.js';
+import { identityOf } from './matching.js';
+import { outcomeOf } from './outcome.js';
+import type { Hook, HookContext, HookInput, HookOutcome, Reply } from './types.js';
+import { runWorkerHook } from './worker-hook.js';
+
+export { abandonHooks } from './command-hook.js';
+export { matchingHooks } from './matching.js';
+export type { HookOutput } from './output.js';
+export type * from './types.js';
+
+const MAX_TEXT_CHARS = 10_000;
+const PREVIEW_CHARS = 2000;
+const NO_OPINION: Reply = { code: 0, stdout: '', stderr: '' };
+
+function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 16);
+}
+
+/** A link is made whole or not at all, and names the firing that took the hook's one run. */
+async function takeOnlyRun(hook: HookHandler, { sessionDir, key }: HookContext): Promise<boolean> {
+  const link = join(hooksDirOf(sessionDir), `once-${digestOf(identityOf(hook))}`);
+  await mkdir(hooksDirOf(sessionDir), { recursive: true, mode: 0o700 });
+  await symlink(key, link).catch((error: unknown) => {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  });
+  return (await readlink(link)) === key;
+}
+
+async function applies(hook: Hook, context: HookContext): Promise<boolean> {
+  if (hook.type === 'function') return true;
+  if (hook.if !== undefined && !(await context.matchesRule(hook.if))) return false;
+  return !hook.once || takeOnlyRun(hook, context);
+}
+
+async function start(hook: Hook, input: HookInput, context: HookContext): Promise<Reply> {
+  context.signal.throwIfAborted();
+  if (hook.type !== 'command') return runWorkerHook(hook, input, context);
+  const launch = await launchHook(hook, input, context);
+  return hook.async ? NO_OPINION : awaitHook(hook, context, launch);
+}
+
+async function rejoin(hook: Hook, context: HookContext): Promise<Reply> {
+  if (hook.type !== 'command') return LOST;
+  return hook.async ? NO_OPINION : awaitHook(hook, context);
+}
+
+/** Only the attempt that records the intent starts the hook. */
+async function runOnce(hook: Hook, input: HookInput, context: HookContext): Promise<Reply> {
+  const { key, journal, signal } = context;
+  const { first, outcome } = await journal.claim(key);
+  if (outcome) return outcome as Reply;
+  const reply = await (first ? start(hook, input, context) : rejoin(hook, context)).catch(
+    (error: unknown) => {
+      signal.throwIfAborted();
+      return { failure: `could not run: ${messageOf(error)}` };
+    },
+  );
+  // An overlapping attempt may have settled the hook and removed its files.
+  const settled = 'failure' in reply && (await journal.claim(key)).outcome;
+  if (settled) return settled as Reply;
+  await journal.settle(key, reply);
+  if (hook.type === 'command' && !hook.async) await removeHookFiles(context);
+  return reply;
+}
+
+async function shorten(text: string, sessionDir: string): Promise<string> {
+  if (text.length <= MAX_TEXT_CHARS) return text;
+  const path = join(outputsDirOf(sessionDir), `hook-${digestOf(text)}.txt`);
+  await mkdir(outputsDirOf(sessionDir), { recursive: true, mode: 0o700 });
+  await writeFile(path, text);
+  const end = text.slice(-PREVIEW_CHARS).toWellFormed();
+  return `${clip(text, PREVIEW_CHARS)}\n[Shortened. The whole text is in ${path} ]\n${end}`;
+}
+
+async function shortenAll(outcome: HookOutcome, sessionDir: string): Promise<HookOutcome> {
+  const short = { ...outcome };
+  for (const field of ['blocks', 'failures', 'context', 'notices'] as const) {
+    short[field] = await Promise.all(outcome[field].map((text) => shorten(text, sessionDir)));
+  }
+  for (const field of ['reason', 'stop'] as const) {
+    if (outcome[field]) short[field] = await shorten(outcome[field], sessionDir);
+  }
+  return short;
+}
+
+/**
+ * Runs the hooks side by side and merges their answers. A retry with the same key runs none of them again: it
+ * takes recorded answers, waits for commands that still run, and counts the rest as failures.
+ */
+export async function runHooks(
+  hooks: readonly Hook[],
+  input: HookInput,
+  context: HookContext,
+): Promise<HookOutcome> {
+  const setsEnv = input.hook_event_name === 'SessionStart';
+  const env = setsEnv ? { ...context.env, CLAUDE_ENV_FILE: envFileOf(context) } : context.env;
+  const replies = await Promise.all(
+    hooks.map(async (hook, index) => {
+      const own = { ...context, env, key: `${context.key}.hook${index}` };
+      return { hook, reply: (await applies(hook, own)) ? await runOnce(hook, input, own) : NO_OPINION };
+    }),
+  );
+  const outcome = outcomeOf(input, replies);
+  try {
+    const changed = setsEnv && (await readEnvFile(context));
+    if (changed) outcome.env = changed;
+  } catch (error) {
+    outcome.failures.push(`CLAUDE_ENV_FILE could not be read: ${messageOf(error)}`);
+  }
+  return shortenAll(outcome, context.sessionDir);
+}

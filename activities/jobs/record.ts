@@ -98,13 +98,13 @@ export function sealJob(job: Job, ending: 'unstarted' | 'lost'): void {
   }
 }
 
-/** Asks a running job's wrapper to end it: by signal on this machine, by a file from any other. */
+/** Asks a running job's wrapper to end it. A signal is quicker, but only the file reaches another machine. */
 export function requestStop(job: Job): void {
   const { pid, machine } = startOf(readRecord(job));
-  if (machine !== thisMachine()) return writeFileSync(`${job.record}.stop`, '');
   try {
-    if (isWrapperOf(job, pid)) process.kill(pid, 'SIGTERM');
+    if (machine === thisMachine() && isWrapperOf(job, pid)) process.kill(pid, 'SIGTERM');
   } catch (error) {
     if (codeOf(error) !== 'ESRCH') throw error;
   }
+  writeFileSync(`${job.record}.stop`, '');
 }

@@ -2,11 +2,13 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync, readFileSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
+import { plural } from '../../protocol/text.js';
 import { messageOf } from '../../protocol/user-error.js';
 import { type Where, isInside } from './where.js';
 
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_FOLDER_ENTRIES = 2_000;
+const MAX_NOTICES = 20;
 
 /** The text of a small file, without a BOM and with LF line ends. Throws the reason if there is none. */
 export function readText(path: string): string {
@@ -23,7 +25,9 @@ export class Finder {
   constructor(readonly where: Where) {}
 
   get notices(): string[] {
-    return [...this.#notices];
+    const shown = [...this.#notices].slice(0, MAX_NOTICES);
+    const hidden = this.#notices.size - shown.length;
+    return hidden > 0 ? [...shown, `And ${plural(hidden, 'more notice')} about project files.`] : shown;
   }
 
   note(notice: string): void {

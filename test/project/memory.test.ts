@@ -168,6 +168,11 @@ test('without a repository, nested instructions may import from anywhere in the 
   expect(texts(await nestedMemory(where, 'src/a.ts', new Set()))).toEqual(['@../style.md', 'style']);
 });
 
+test('a flood of notices is cut short', async () => {
+  const { where } = project({ 'repo/CLAUDE.md': Array.from({ length: 50 }, (_, n) => `@${n}.md`).join(' ') });
+  expect((await loadMemory(where)).notices.slice(20)).toEqual(['And 30 more notices about project files.']);
+});
+
 test('rendering names each file, and no files give no text', () => {
   expect(renderMemory([])).toBe('');
   expect(renderMemory([{ path: '/a.md', text: 'A' }])).toContain(

@@ -1,0 +1,58 @@
+import type { TurnOptions } from './options.js';
+import type { Prompt } from './signals.js';
+import type { State, TransitionTaken } from './state.js';
+import type { TerminalReason } from './terminal.js';
+import { UsageError } from './user-error.js';
+
+export const WORKFLOW_TYPE = 'queryLoop';
+/** How long a dead worker can hold up a workflow task. */
+export const WORKFLOW_TASK_TIMEOUT_MS = 3_000;
+export const MAX_PROMPT_BYTES = 8 * 1024 * 1024;
+export const MAX_QUEUED_PROMPTS = 100;
+
+/** What one run of a workflow hands to the next. */
+export interface Handover {
+  prompts: Prompt[];
+  seen: string[];
+  searchable: boolean;
+  turn?: { state: State; untold: TransitionTaken[] };
+}
+
+/** A prompt that travels in the workflow's input. Only a worker with `--allow-root` takes it. */
+export interface InlinePrompt {
+  prompt: string;
+  cwd: string;
+  options?: TurnOptions;
+}
+
+/** Empty when a client starts the workflow: its prompts arrive as signals. */
+export interface LoopInput extends Partial<InlinePrompt> {
+  /** A subagent's prompt in the store. */
+  promptId?: string;
+  /** A schedule's prompt in the store. */
+  templateId?: string;
+  handover?: Handover;
+}
+
+export interface LoopResult {
+  reason: TerminalReason;
+  /** The start of the answer, or why the turn ended. */
+  result: string;
+}
+
+/** A session's id names a workflow and a folder. */
+export function checkSessionId(id: string): void {
+  if (/^[A-Za-z0-9][\w.:+-]{0,127}$/.test(id)) return;
+  throw new UsageError(
+    'A session id starts with a letter or digit, and has at most 128 letters, digits and characters of "_.:+-".',
+  );
+}
+
+export function checkPrompt(prompt: string): void {
+  if (prompt.trim() === '') throw new UsageError('The prompt is empty. Say what the agent should do.');
+  if (new TextEncoder().encode(prompt).length > MAX_PROMPT_BYTES) {
+    throw new UsageError(
+      `The prompt is over ${MAX_PROMPT_BYTES / 1024 / 1024} MiB. Save it to a file and name the file in the prompt.`,
+    );
+  }
+}

@@ -1,0 +1,68 @@
+import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
+import Database from 'libsql';
+import { LRUCache } from 'lru-cache';
+import { migrate } from './migrations.js';
+import type { Db, Tables } from './schema.js';
+import type { Store } from './store.js';
+
+const BUSY_TIMEOUT_MS = 30_000;
+const MAX_CACHED_STATEMENTS = 300;
+
+export async function openSqlite(file: string): Promise<Store> {
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: connect(file) }) });
+  await migrate(db, async () => undefined);
+  return { db, write: groupCommit(db), close: () => db.destroy() };
+}
+
+function connect(file: string): SqliteDatabase {
+  const database = new Database(file);
+  database.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}; pragma journal_mode = wal; pragma synchronous = full`);
+  const statements = new LRUCache<string, SqliteStatement>({
+    max: MAX_CACHED_STATEMENTS,
+    // A deferred transaction that reads before it writes fails at once when another process has written.
+    memoMethod: (text) => database.prepare(text === 'begin' ? 'begin immediate' : text) as SqliteStatement,
+  });
+  return {
+    prepare: (text) => statements.memo(text),
+    close: () => database.close(),
+    get inTransaction() {
+      return database.inTransaction;
+    },
+  };
+}
+
+interface Job {
+  run(tx: Db): Promise<unknown>;
+  resolve(value: never): void;
+  reject(error: unknown): void;
+}
+
+/** Writes that arrive in the same tick share one transaction, and so one wait for the disk. */
+function groupCommit(db: Db): Store['write'] {
+  let waiting: Job[] = [];
+
+  async function commit(jobs: Job[]): Promise<void> {
+    try {
+      const values = await db.transaction().execute(async (tx) => {
+        const done: unknown[] = [];
+        for (const job of jobs) done.push(await job.run(tx));
+        return done;
+      });
+      jobs.forEach((job, index) => job.resolve(values[index] as never));
+    } catch (error) {
+      // One job's failure must not be its neighbours'.
+      if (jobs.length > 1) for (const job of jobs) await commit([job]);
+      else jobs[0]?.reject(error);
+    }
+  }
+
+  return (run) =>
+    new Promise((resolve, reject) => {
+      if (waiting.push({ run, resolve, reject }) > 1) return;
+      setImmediate(() => {
+        const jobs = waiting;
+        waiting = [];
+        void commit(jobs);
+      });
+    });
+}

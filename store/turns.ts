@@ -1,0 +1,108 @@
+import type { Updateable } from 'kysely';
+import type { TurnResult } from '../protocol/events.js';
+import type { Environment, TurnOptions } from '../protocol/options.js';
+import type { Db, Tables } from './schema.js';
+
+/** Who asked a subagent for its turn. */
+export interface Delegation {
+  parentTurnId: string;
+  toolUseId: string;
+  agentType: string;
+}
+
+export interface NewTurn {
+  id: string;
+  sessionId: string;
+  rootId: string;
+  prompt: string;
+  options: TurnOptions & { cwd: string };
+  /** The shell that sent the prompt. Absent on a cluster, where the worker's own environment applies. */
+  env?: Environment;
+  delegation?: Delegation;
+}
+
+export interface StoredTurn extends NewTurn {
+  state: Tables['turns']['state'];
+  claimedBy?: string;
+  firstSeq: number;
+  createdAt: number;
+  /** Its shape belongs to the activities. */
+  config?: unknown;
+  result?: TurnResult;
+}
+
+/** Stores a prompt behind the session's others. Storing it again changes nothing. */
+export async function createTurn(tx: Db, turn: NewTurn, state: 'queued' | 'template' = 'queued'): Promise<void> {
+  await tx
+    .insertInto('turns')
+    .values((query) => ({
+      id: turn.id,
+      session_id: turn.sessionId,
+      root_id: turn.rootId,
+      ordinal: query
+        .selectFrom('turns')
+        .select((row) => row(row.fn.coalesce(row.fn.max('ordinal'), row.lit(0)), '+', 1).as('next'))
+        .where('root_id', '=', turn.rootId)
+        .where('session_id', '=', turn.sessionId),
+      state,
+      prompt: JSON.stringify(turn.prompt.toWellFormed()),
+      options: JSON.stringify(turn.options),
+      env: turn.env && JSON.stringify(turn.env),
+      delegation: turn.delegation && JSON.stringify(turn.delegation),
+      first_seq: query.fn.coalesce(
+        query.selectFrom('sessions').select('seq').where('id', '=', turn.rootId),
+        query.lit(0),
+      ),
+      created_at: Date.now(),
+    }))
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+function parse<T>(json: string | null): T | undefined {
+  return json === null ? undefined : (JSON.parse(json) as T);
+}
+
+export async function readTurn(db: Db, id: string): Promise<StoredTurn | undefined> {
+  const row = await db.selectFrom('turns').selectAll().where('id', '=', id).executeTakeFirst();
+  return (
+    row && {
+      id,
+      sessionId: row.session_id,
+      rootId: row.root_id,
+      prompt: JSON.parse(row.prompt) as string,
+      options: JSON.parse(row.options) as NewTurn['options'],
+      env: parse(row.env),
+      delegation: parse(row.delegation),
+      state: row.state,
+      claimedBy: row.claimed_by ?? undefined,
+      firstSeq: row.first_seq,
+      createdAt: row.created_at,
+      config: parse(row.config),
+      result: parse(row.result),
+    }
+  );
+}
+
+function turnsOf(db: Db, rootId: string) {
+  return db.selectFrom('turns').select('id').where('root_id', '=', rootId).where('session_id', '=', rootId);
+}
+
+/** The newest prompt of a main agent. */
+export async function latestTurn(db: Db, rootId: string): Promise<StoredTurn | undefined> {
+  const row = await turnsOf(db, rootId).orderBy('ordinal', 'desc').limit(1).executeTakeFirst();
+  return row && readTurn(db, row.id);
+}
+
+export async function countQueued(db: Db, rootId: string): Promise<number> {
+  return (await turnsOf(db, rootId).where('state', '=', 'queued').execute()).length;
+}
+
+export async function updateTurn(tx: Db, id: string, values: Updateable<Tables['turns']>): Promise<void> {
+  await tx.updateTable('turns').set(values).where('id', '=', id).execute();
+}
+
+/** Takes back a prompt that no workflow has taken. */
+export async function withdrawTurn(tx: Db, id: string): Promise<void> {
+  await tx.deleteFrom('turns').where('id', '=', id).where('state', 'in', ['queued', 'template']).execute();
+}

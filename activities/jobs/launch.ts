@@ -31,6 +31,10 @@ export interface Launch {
   exited: Promise<void>;
 }
 
+function notRecorded(cause: string): UserError {
+  return new UserError(`Cannot record the command, so it did not run: ${cause}.`);
+}
+
 /** A file with no name. Unlike a pipe, it is still whole if the worker dies before the command has read it. */
 function openInput(job: Job, text: string): number {
   const path = `${job.record}.${randomUUID()}`;
@@ -38,6 +42,8 @@ function openInput(job: Job, text: string): number {
   try {
     writeFileSync(writer, text);
     return openSync(path, 'r');
+  } catch (error) {
+    throw notRecorded(messageOf(error));
   } finally {
     closeSync(writer);
     unlinkSync(path);
@@ -100,6 +106,6 @@ export async function launchJob(job: Job, command: Command, limits: Limits): Pro
   const words = await firstWords(wrapper);
   wrapper.unref();
   if (wrapper.stdout instanceof Socket) wrapper.stdout.unref();
-  if (!existsSync(job.record)) throw new UserError(`Cannot record the command, so it did not run: ${words}.`);
+  if (!existsSync(job.record)) throw notRecorded(words);
   return { exited };
 }

@@ -78,7 +78,7 @@ export function confine(
     library: pathToFileURL(createRequire(import.meta.url).resolve('@anthropic-ai/sandbox-runtime')).href,
     config: configOf(confinement),
     script: restore.join('') + script,
-    root,
+    workspace: root,
     descriptor3,
   };
   return {

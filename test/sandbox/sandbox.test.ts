@@ -58,6 +58,29 @@ test('programs in the workspace are on the PATH only inside the sandbox', async 
   expect(content).toBe('1 planted');
 });
 
+test("git sees none of the sandbox's mount points, and keeps the user's ignore list", async () => {
+  const files = { 'a.txt': 'a', 'b.tmp': 'b' };
+  const context = confined(files, (root) => ({ unwritable: [join(root, 'policy.json')] }));
+  context.env = { ...context.env, HOME: scratchFolder({ '.config/git/ignore': '*.tmp' }) };
+  await bash.run({ command: 'git init -q' }, toolContext(context.root));
+  const { content } = await bash.run({ command: 'git add -A; git status --short; nope' }, context);
+  expect(content).toMatch(/^Exit code 127\nA  a.txt\n.*line 1: nope/);
+});
+
+test('a protected path stays protected when another command in the workspace ends', async () => {
+  const context = confined({}, (root) => ({ unwritable: [join(root, 'policy.json')] }));
+  const command = `echo x >runs; ${UNTIL_GO}; echo x >policy.json; echo x >.mcp.json`;
+  const running = bash.run({ command }, context);
+  await written(context.root, 'runs');
+  await bash.run({ command: 'true' }, toolContext(context.root, { confinement: context.confinement }));
+  writeFileSync(join(context.root, 'go'), '');
+  await running;
+  const left = readdirSync(context.root, { recursive: true, withFileTypes: true }).filter((entry) =>
+    entry.isFile(),
+  );
+  expect(left.map(({ name }) => name).sort()).toEqual(['go', 'runs']);
+});
+
 test('a confined command outlives its worker', async () => {
   const context = confined();
   const input = { command: `echo x >>runs; ${UNTIL_GO}; echo done; exit 7` };

@@ -34,6 +34,18 @@ const cwd = process.cwd();
 const family = 'ql-' + createHash('sha256').update(root).digest('hex').slice(0, 8) + '-';
 const scratch = fs.mkdtempSync(join(tmpdir(), family + process.pid + '-'));
 
+let protectedPaths = [];
+
+// bubblewrap makes them empty and read-only. This one may have been left by a launcher that ended earlier.
+function removeMountPoint(path) {
+  try {
+    const stat = fs.lstatSync(join(root, path));
+    if (stat.isFile() && stat.size === 0 && (stat.mode & 0o222) === 0) fs.unlinkSync(join(root, path));
+  } catch {
+    // It is gone already.
+  }
+}
+
 // Removing a mount point lifts its protection in every sandbox that uses it, and the library counts only those of
 // its own process. So only the last launcher to leave a workspace lets it remove them.
 function leave() {
@@ -43,7 +55,7 @@ function leave() {
     // A read-only folder that the command left there must not change its exit code.
   }
   const isLive = (name) => name.startsWith(family) && !scratch.endsWith(name) && fs.existsSync('/proc/' + name.split('-')[2]);
-  if (!fs.readdirSync(tmpdir()).some(isLive)) return;
+  if (!fs.readdirSync(tmpdir()).some(isLive)) return protectedPaths.forEach(removeMountPoint);
   for (const name of ['unlinkSync', 'rmdirSync']) {
     const remove = fs[name];
     fs[name] = (path) => (String(path).startsWith(root + '/') ? undefined : remove(path));
@@ -74,7 +86,9 @@ try {
   process.chdir(root);
 
   const denied = denyWrite.map((path) => relative(workspace, path.replace(/\/\*\*$/, '')));
-  const paths = quote([root, ...DANGEROUS_FILES, ...getDangerousDirectories(), ...denied]);
+  const inside = [...DANGEROUS_FILES, ...getDangerousDirectories(), ...denied.filter((path) => !path.startsWith('../'))];
+  if (process.platform === 'linux') protectedPaths = inside;
+  const paths = quote([root, ...inside]);
   // It goes through a variable so that the script still starts on line 1.
   process.env.QUERYLOOP_PRELUDE = ${JSON.stringify(IGNORE_MOUNT_POINTS)};
   const prelude = 'eval "$QUERYLOOP_PRELUDE"; unset QUERYLOOP_PRELUDE; ql_ignore ' + paths + ' 2>/dev/null; ';

@@ -21,11 +21,11 @@ function filesUnder(folder) {
 
 function sourceId() {
   const { include } = JSON.parse(readFileSync(join(root, 'tsconfig.json'), 'utf8'));
-  const sources = include.flatMap((folder) =>
+  const sources = [...include, 'scripts'].flatMap((folder) =>
     filesUnder(join(root, folder)).map((file) => join(folder, file)),
   );
   const hash = createHash('sha256');
-  for (const file of ['package.json', 'tsconfig.json', 'scripts/build.js', ...sources]) {
+  for (const file of ['package.json', 'tsconfig.json', ...sources]) {
     hash.update(`${file}\0`).update(readFileSync(join(root, file)));
   }
   return hash.digest('hex').slice(0, 16);
@@ -47,6 +47,7 @@ async function bundle() {
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(root, 'workflows/index.ts'),
     logger: new DefaultLogger('ERROR'),
+    preloadModules: [join(root, 'scripts/shared-modules.js')],
   });
   await writeFile(join(staging, 'workflow-bundle.js'), code);
 }

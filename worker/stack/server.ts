@@ -12,6 +12,8 @@ const DYNAMIC_CONFIG = [
   // At its default, every hop waits for a 50 ms tick.
   'history.transferProcessorMaxPollRPS=2000',
   'system.enableActivityEagerExecution=true',
+  // A new home's first session must not close under the old retention, which the worker has only just changed.
+  'system.namespaceCacheRefreshInterval="250ms"',
 ];
 
 /**

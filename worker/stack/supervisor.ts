@@ -12,6 +12,7 @@ import { freePorts, preferredPorts, sparePorts } from './ports.js';
 import { type ProcessId, endProcess, identify, isAlive } from './process-id.js';
 import { admitServer, spawnServer } from './server.js';
 import {
+  type Ports,
   type Role,
   type StackState,
   endChildren,
@@ -27,7 +28,8 @@ const START_TIMEOUT_MS = 60_000;
 const STEADY_MS = 5_000;
 const BACK_OFF_MS = [0, 0, 100, 250, 500, 1_000, 2_000];
 const MAX_BACK_OFF_MS = 5_000;
-const MAX_PORT_CLASHES = 5;
+/** A server that fails later than this did not fail for its ports. */
+const CLASH_WINDOW_MS = 20_000;
 
 /** How a process ended. `unborn` is before it was ready, which is a fault to report. */
 type Ending = { type: 'ended' } | { type: 'unborn'; problem: string };
@@ -127,28 +129,35 @@ class Supervisor {
     }
   }
 
+  /** Another home can take a port between our look at it and the server's, which then fails in ways that vary. */
   async #runServer(): Promise<Ending> {
-    let preferred = this.#state.ports ?? sparePorts();
-    for (let clashes = 0; ; clashes++) {
-      const ports = await freePorts(preferred);
-      if (ports.grpc !== this.#state.ports?.grpc) await this.#recallWorker();
-      this.#state.ports = ports;
-      const ending = await this.#watch(
-        'server',
-        (log) => spawnServer(this.#home, this.cli, ports, log),
-        (child) => admitServer(this.#home, child),
-      );
-      if (ending.type !== 'unborn') return ending;
-      await this.#recallWorker();
-      // Another home can take a port between our look at it and the server's.
-      if (!/address already in use/i.test(ending.problem) || clashes === MAX_PORT_CLASHES) return ending;
-      if (clashes > 0) preferred = sparePorts();
+    const kept = this.#state.ports ?? sparePorts();
+    const deadline = performance.now() + CLASH_WINDOW_MS;
+    let ending = await this.#runServerNear(kept);
+    for (const preferred of [kept, sparePorts()]) {
+      if (ending.type === 'ended' || performance.now() > deadline) break;
+      ending = await this.#runServerNear(preferred);
     }
+    if (ending.type === 'unborn') this.#state.ports = kept;
+    return ending;
+  }
+
+  async #runServerNear(preferred: Ports): Promise<Ending> {
+    const ports = await freePorts(preferred);
+    if (ports.grpc !== this.#state.ports?.grpc) await this.#recallWorker();
+    this.#state.ports = ports;
+    const ending = await this.#watch(
+      'server',
+      (log) => spawnServer(this.#home, this.cli, ports, log),
+      (child) => admitServer(this.#home, child),
+    );
+    if (ending.type === 'unborn') await this.#recallWorker();
+    return ending;
   }
 
   /** A worker must not go on polling a port that is no longer ours: it could take another home's tasks. */
   async #recallWorker(): Promise<void> {
-    if (this.#state.worker?.ready) await endProcess(this.#state.worker, 0);
+    if (this.#calledTo) await endProcess(this.#state.worker, 0);
   }
 
   /** The worker loads its code while the server starts, and connects when it is sent the state. */

@@ -1,0 +1,78 @@
+import { join } from 'node:path';
+import type { RuleKind } from '../../protocol/settings.js';
+import type { Confinement, Guards } from '../tools/tool.js';
+import { type Action, PROTECTED_FILES, PROTECTED_FOLDERS, restrictionsOnFile } from './file-access.js';
+import { isWithin, targetOf } from './paths.js';
+import type { Policy } from './policy.js';
+import { type CompiledRule, coversHost, coversTool, rulesOf } from './rules.js';
+
+export function guardsOf(policy: Policy): Guards {
+  const rules = rulesOf(policy);
+  const isBypassed = policy.mode === 'bypassPermissions';
+  return {
+    // A search cannot ask about each file, so it skips those that a Read would ask about, too.
+    mayRead: (path) =>
+      restrictionsOnFile(rules, 'read', targetOf(path)).every(
+        ({ level }) => isBypassed && level === 'guarded',
+      ),
+    host(hostname) {
+      const applies = (rule: CompiledRule) =>
+        coversHost(rule, hostname) || coversTool(rule, 'WebFetch', 'deny');
+      if (rules.deny.some(applies)) return 'denied';
+      if (rules.ask.some(applies)) return 'ask';
+      const allowing = rules.allow.filter(applies);
+      if (allowing.some(({ subject }) => subject?.includes('*') === false)) return 'named';
+      return isBypassed || allowing.length > 0 ? 'allowed' : 'ask';
+    },
+  };
+}
+
+export function confinementOf(policy: Policy): Confinement {
+  const rules = rulesOf(policy);
+  const regions = (action: Action, ...kinds: RuleKind[]) =>
+    kinds
+      .flatMap((kind) => rules[kind])
+      .flatMap(({ files, subject }) =>
+        subject !== undefined && files?.action === action ? files.regions : [],
+      );
+  // A sandbox lists the files that a glob matches, and cannot do that for the whole disk.
+  const restricted = (action: Action) =>
+    regions(action, 'deny', 'ask')
+      .filter(({ folder, glob }) => folder !== '/' || glob === '')
+      .map(({ folder, glob }) => join(folder, glob));
+  const domains = (kind: RuleKind) =>
+    rules[kind].flatMap(({ tool, subject }) => (tool === 'WebFetch' && subject ? subject : []));
+  const allowed = regions('edit', 'allow').flatMap(({ folder, glob }) => (glob === '' ? folder : []));
+  const overlapsFormerRoot = (folder: string) =>
+    rules.formerRoots.some((root) => isWithin(root, folder) || isWithin(folder, root));
+  const folders = [
+    rules.root,
+    ...rules.additionalDirectories.filter((folder) => !overlapsFormerRoot(folder)),
+  ];
+  const beyond = allowed.filter((folder) => !isWithin(rules.root, folder) && !overlapsFormerRoot(folder));
+  // Committing writes all over `.git`, so only the parts of it that run code are closed.
+  const names = [
+    ...PROTECTED_FOLDERS.filter((name) => name !== '.git'),
+    '.git/hooks',
+    '.git/config',
+    ...PROTECTED_FILES,
+  ];
+  const isRootInState = isWithin(rules.home, rules.root);
+  return {
+    writable: policy.readOnly ? [] : unique([...folders, ...beyond]),
+    unwritable: unique([
+      ...folders.flatMap((folder) => names.map((name) => join(folder, name))),
+      ...rules.settingsFiles,
+      ...(isRootInState ? [] : [rules.home]),
+      ...restricted('edit'),
+    ]),
+    unreadable: unique([rules.home, ...restricted('read')]),
+    readable: [rules.outputs, ...(isRootInState ? [rules.root] : [])],
+    allowedDomains: domains('allow'),
+    deniedDomains: [...domains('deny'), ...domains('ask')],
+  };
+}
+
+function unique(paths: string[]): string[] {
+  return [...new Set(paths)];
+}

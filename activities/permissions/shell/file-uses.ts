@@ -1,0 +1,111 @@
+import { basename, join } from 'node:path';
+import {
+  type Action,
+  coversFile,
+  holdsSettings,
+  isState,
+  permissionForFile,
+  restrictionsOnFile,
+} from '../file-access.js';
+import { type Finding, doubtsOn } from '../finding.js';
+import { type Target, isWithin, statOf, targetOf } from '../paths.js';
+import type { CompiledRule, Rules } from '../rules.js';
+import type { Use } from './arguments.js';
+import { UNKNOWN } from './expand.js';
+import { MAX_TREE_ENTRIES, entriesBelow } from './tree.js';
+
+/** What stands against one use of a path by the command `label`. */
+export async function judgeUse(rules: Rules, use: Use, label: string): Promise<Finding[]> {
+  if (use.action === 'mention')
+    return use.path === UNKNOWN ? [] : judgeMention(rules, targetOf(use.path), label);
+  const action = use.action === 'edit' ? 'edit' : 'read';
+  if (use.path === UNKNOWN) {
+    const cause = `Which files ${label} touches is known only when it runs`;
+    return [...doubtsOn(cause, rules, isAbout(action)), { level: 'unlisted', reason: `${cause}.` }];
+  }
+  const target = targetOf(use.path);
+  const findings = judgeFile(rules, action, target);
+  if (/^\/dev\/(tcp|udp)\//.test(target.written))
+    findings.push({ level: 'change', reason: `${label} opens a connection.` });
+  if (use.reach) findings.push(...(await judgeTree(rules, action, target, use.reach, label)));
+  const sources = use.from?.filter((source) => source !== UNKNOWN) ?? [];
+  for (const source of sources) findings.push(...(await judgeArrival(rules, source, use.path)));
+  return findings;
+}
+
+function judgeFile(rules: Rules, action: Action, target: Target): Finding[] {
+  return [...restrictionsOnFile(rules, action, target), ...permissionForFile(rules, 'Bash', action, target)];
+}
+
+function isAbout(action: Action): (rule: CompiledRule) => boolean {
+  return (rule) => rule.files?.action === action;
+}
+
+/** We cannot tell what the program does with the file, so a rule about it asks and never denies. */
+function judgeMention(rules: Rules, target: Target, label: string): Finding[] {
+  const cause = `${label} names ${target.written}`;
+  if (holdsSettings(rules, target)) return [{ level: 'guarded', reason: `${cause}, which holds settings.` }];
+  const exists = statOf(target.real) !== undefined;
+  return [
+    ...doubtsOn(
+      cause,
+      rules,
+      (rule) => exists && rule.subject !== undefined && coversFile(rule, 'read', target),
+    ),
+    ...restrictionsOnFile(rules, 'read', target).filter(({ level }) => level === 'guarded'),
+  ];
+}
+
+async function judgeTree(
+  rules: Rules,
+  action: Action,
+  top: Target,
+  reach: 'tree' | 'links',
+  label: string,
+): Promise<Finding[]> {
+  if (!statOf(top.real)?.isDirectory()) return [];
+  const holds = (path: string) => isWithin(top.real, path);
+  const guarded =
+    action === 'read'
+      ? [rules.home, '/proc/self']
+      : [rules.home, rules.root, ...rules.settingsFiles.filter(statOf)];
+  const reached = guarded.find(holds) ?? (top.real.startsWith('/proc/') ? top.real : undefined);
+  const findings: Finding[] = reached ? [{ level: 'guarded', reason: `${label} reaches ${reached}.` }] : [];
+  const restrictions = [...rules.deny, ...rules.ask].filter(isAbout(action));
+  if (restrictions.length === 0 && reach === 'tree') return findings;
+  const entries = await entriesBelow(top, reach);
+  if (!entries) {
+    const cause = `${label} reaches more than ${MAX_TREE_ENTRIES} files`;
+    return [
+      ...findings,
+      ...doubtsOn(cause, rules, isAbout(action)),
+      { level: 'unlisted', reason: `${cause}.` },
+    ];
+  }
+  const hit = entries.find((entry) => restrictions.some((rule) => coversFile(rule, action, entry)));
+  if (hit)
+    findings.push(
+      ...doubtsOn(`${label} reaches ${hit.written}`, rules, (rule) => coversFile(rule, action, hit)),
+    );
+  const escapes = entries.filter(({ real }) => !holds(real) || isState(rules, real));
+  return [...findings, ...firstOfEachLevel(escapes.flatMap((entry) => judgeFile(rules, action, entry)))];
+}
+
+/** A copy or move also writes the source's name in a folder, and every name below the source. */
+async function judgeArrival(rules: Rules, source: string, destination: string): Promise<Finding[]> {
+  const from = targetOf(source);
+  const entries = await entriesBelow(from, 'tree');
+  if (!entries) return [];
+  const names = ['', ...entries.map(({ written }) => written.slice(from.written.length))];
+  const top = statOf(destination)?.isDirectory() ? `${destination}/${basename(source)}` : destination;
+  const isNew = !statOf(top);
+  const { written, real } = targetOf(top);
+  const targets = names.map((name) =>
+    isNew ? { written: join(written, name), real: join(real, name) } : targetOf(top + name),
+  );
+  return firstOfEachLevel(targets.flatMap((target) => judgeFile(rules, 'edit', target)));
+}
+
+function firstOfEachLevel(findings: Finding[]): Finding[] {
+  return [...new Map(findings.toReversed().map((finding) => [finding.level, finding])).values()];
+}

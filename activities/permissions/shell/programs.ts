@@ -1,0 +1,54 @@
+import { basename } from 'node:path';
+import { type Behaviour, mentionsIn } from './arguments.js';
+import { UNKNOWN } from './expand.js';
+import { git } from './git.js';
+import { READERS } from './readers.js';
+import type { Word } from './syntax.js';
+import { WRITERS } from './writers.js';
+
+const PROGRAMS = new Map([...READERS, ...WRITERS, ['git', git]]);
+
+/** Names that programs do not take as code or paths. Lower-case ones are by custom the script's own. */
+const HARMLESS_VARIABLE =
+  /^(CI|NODE_ENV|DEBUG|TZ|LANG|LC_[A-Z]+|TERM|COLUMNS|(NO|FORCE)_COLOR|RUST_(LOG|BACKTRACE)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE)|GO(OS|ARCH)|CGO_ENABLED|(?!npm_|.*_proxy$)[a-z][a-z\d_]*)$/;
+const PUBLIC_VARIABLE = /^(HOME|PWD|PATH|USER|SHELL|[?#$!\d])$/;
+
+export function behaviourOf([path = '', ...args]: string[]): Behaviour {
+  const behaviour = PROGRAMS.get(basename(path))?.(args) ?? { kind: 'other', uses: mentionsIn(args) };
+  // `./cat` is any program at all, and an unknown argument may be any option.
+  const isSure = !path.includes('/') && !(behaviour.uses.length > 0 && args.includes(UNKNOWN));
+  return isSure ? behaviour : { ...behaviour, kind: 'other' };
+}
+
+export function isHarmlessAssignment(assignment: string): boolean {
+  return HARMLESS_VARIABLE.test(assignment.replace(/\+?=.*/s, ''));
+}
+
+/** The environment holds keys, which `echo` must not hand to the model unasked. */
+export function quotesEnvironment({ pieces }: Word): boolean {
+  return pieces.some(
+    (piece) =>
+      piece.type === 'variable' && !PUBLIC_VARIABLE.test(piece.name) && !HARMLESS_VARIABLE.test(piece.name),
+  );
+}
+
+/** The word with which a command answers a question that was meant for a person. */
+export function selfApprovalIn(argv: string[]): string | undefined {
+  const words = argv.flatMap((arg, index) =>
+    index > 0 && /^(-\w*c|exec)$/.test(argv[index - 1] ?? '') ? arg.split(/\s+/) : arg,
+  );
+  const after = (program: RegExp, verb: RegExp) => {
+    const at = words.findIndex((word) => program.test(word));
+    return at < 0 ? undefined : words.slice(at + 1).find((word) => verb.test(word));
+  };
+  return (
+    after(
+      /(^|\/)(queryloop(@[^/]*)?|cli\/main\.[jt]s)$/,
+      /^(approve|accept|answer|trust|--trust|--dangerously-skip-permissions|\0)$/,
+    ) ??
+    after(
+      /(^|\/)(temporal|tctl)$/,
+      /^(signal|signal-with-start|update|execute-update|start-update|reset|\0)$/,
+    )
+  );
+}

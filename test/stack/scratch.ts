@@ -1,10 +1,14 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { Connection } from '@temporalio/client';
 import { onTestFinished } from 'vitest';
 import { stackStatus, stopStack } from '../../worker/launch.js';
 import { identify } from '../../worker/stack/process-id.js';
+import { ensureTemporalCli } from '../../worker/stack/temporal-cli.js';
+
+// `npm test` has installed it. A test never goes to the download site.
+const cli = await ensureTemporalCli({ PATH: process.env.PATH, QUERYLOOP_DOWNLOAD_URL: 'none:' });
 
 export const PATIENT = { timeout: 30_000, interval: 25 };
 
@@ -17,7 +21,7 @@ export function scratchFolder() {
 /** The environment of a new home on spare ports, whose stack is stopped when the test ends. */
 export function scratchEnv(extra = {}, name = 'home') {
   const env = {
-    PATH: process.env.PATH,
+    PATH: [dirname(cli), process.env.PATH].join(delimiter),
     QUERYLOOP_HOME: join(scratchFolder(), name),
     QUERYLOOP_PORT: '0',
     ...extra,

@@ -22,6 +22,7 @@ import {
   storeIdOf,
 } from './state.js';
 
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 const TICK_MS = 1_000;
 const START_TIMEOUT_MS = 60_000;
 /** A process that lasted this long is restarted at once. */
@@ -79,7 +80,7 @@ class Supervisor {
 
   async run(): Promise<void> {
     const stop = () => this.#stop.abort();
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
+    for (const signal of STOP_SIGNALS) process.on(signal, stop);
     const ticker = setInterval(() => this.#tick(), TICK_MS);
     try {
       await this.#endChildren();
@@ -96,7 +97,7 @@ class Supervisor {
       stop();
       clearInterval(ticker);
       await this.#endChildren();
-      for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.off(signal, stop);
+      for (const signal of STOP_SIGNALS) process.off(signal, stop);
     }
   }
 
@@ -165,13 +166,7 @@ class Supervisor {
     this.#calledTo = undefined;
     const ending = await this.#watch(
       'worker',
-      (log) =>
-        (this.#worker = spawn(process.execPath, [builtFile('worker/stack/worker-main.js')], {
-          cwd: '/',
-          env: this.env,
-          detached: true,
-          stdio: ['ignore', log, log, 'ipc'],
-        })),
+      (log) => (this.#worker = spawnWorker(this.env, log)),
       async (child) => {
         this.#callWorker();
         await once(child, 'message');
@@ -253,6 +248,16 @@ class Supervisor {
       return false;
     }
   }
+}
+
+function spawnWorker(env: Environment, log: number): ChildProcess {
+  // V8's nursery and glibc's arenas otherwise keep, for good, the memory that a burst of sessions took.
+  return spawn(process.execPath, ['--max-semi-space-size=8', builtFile('worker/stack/worker-main.js')], {
+    cwd: '/',
+    env: { ...env, MALLOC_ARENA_MAX: '2' },
+    detached: true,
+    stdio: ['ignore', log, log, 'ipc'],
+  });
 }
 
 function note(line: string): void {

@@ -51,6 +51,9 @@ export function parseRule(text: string): ParsedRule {
   const tool = TOOL_NAMES.get(name.toLowerCase()) ?? name.replaceAll('.', '_');
   const specifier = inner?.trim();
   if (specifier === undefined || specifier === '*') return { tool };
+  if (/\)[\s,]*[A-Z]\w*\(/.test(specifier) && splitRules(text).length > 1) {
+    throw new UserError('write one rule in each string');
+  }
   if (specifier === '') throw new UserError(`the parentheses are empty; write ${tool} to cover every call`);
   const [, key, value] = /^(\w+):\s*(.+)$/s.exec(specifier) ?? [];
   const param = key === undefined || value === undefined ? undefined : { name: key, value };
@@ -79,7 +82,8 @@ function readSpecifier(
     throw new UserError('write it as WebFetch(domain:example.com)');
   }
   if (NAMED_TOOLS.includes(tool) || ABSENT_TOOLS.includes(tool)) return { subject: specifier, param };
-  if (param) return { param };
+  // `Bsh(rm:*)` is far more often a misspelt command rule than one about a parameter named `rm`.
+  if (param && (param.value !== '*' || tool.startsWith('mcp__'))) return { param };
   throw new UserError(
     `${tool} is no tool that takes a specifier; check its spelling, or write ${tool}(param:value)`,
   );

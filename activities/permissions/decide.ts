@@ -18,6 +18,7 @@ import { judgeCommandLine } from './shell/judge.js';
 import { matchesWildcard } from './wildcard.js';
 
 const MAX_ALWAYS_RULES = 10;
+const MAX_ALWAYS_RULE_CHARS = 4_000;
 
 export interface Call {
   tool: string;
@@ -67,7 +68,9 @@ async function rulesToAdmit(policy: Policy, call: Call, findings: Finding[]): Pr
   const candidates = [[...new Set(findings.flatMap(({ rule }) => rule ?? []))]];
   if (call.access.type === 'command' && call.access.command.trim())
     candidates.push([exactRule(call.access.command)]);
-  for (const rules of candidates.filter(({ length }) => length > 0 && length <= MAX_ALWAYS_RULES)) {
+  for (const rules of candidates) {
+    if (rules.length > MAX_ALWAYS_RULES || rules.some(({ length }) => length > MAX_ALWAYS_RULE_CHARS))
+      continue;
     if ((await obstaclesTo(withAllowRules(policy, rules), call)).length === 0) return rules;
   }
   return [];

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { RuleKind } from '../../protocol/settings.js';
 import type { Confinement, Guards } from '../tools/tool.js';
 import { type Action, PROTECTED_FILES, PROTECTED_FOLDERS, restrictionsOnFile } from './file-access.js';
-import { isWithin, targetOf } from './paths.js';
+import { isWithin, statOf, targetOf } from './paths.js';
 import type { Policy } from './policy.js';
 import { type CompiledRule, coversHost, coversTool, rulesOf } from './rules.js';
 
@@ -50,18 +50,11 @@ export function confinementOf(policy: Policy): Confinement {
     ...rules.additionalDirectories.filter((folder) => !overlapsFormerRoot(folder)),
   ];
   const beyond = allowed.filter((folder) => !isWithin(rules.root, folder) && !overlapsFormerRoot(folder));
-  // Committing writes all over `.git`, so only the parts of it that run code are closed.
-  const names = [
-    ...PROTECTED_FOLDERS.filter((name) => name !== '.git'),
-    '.git/hooks',
-    '.git/config',
-    ...PROTECTED_FILES,
-  ];
   const isRootInState = isWithin(rules.home, rules.root);
   return {
     writable: policy.readOnly ? [] : unique([...folders, ...beyond]),
     unwritable: unique([
-      ...folders.flatMap((folder) => names.map((name) => join(folder, name))),
+      ...folders.flatMap(protectedPathsIn),
       ...rules.settingsFiles,
       ...(isRootInState ? [] : [rules.home]),
       ...restricted('edit'),
@@ -71,6 +64,16 @@ export function confinementOf(policy: Policy): Confinement {
     allowedDomains: domains('allow'),
     deniedDomains: [...domains('deny'), ...domains('ask')],
   };
+}
+
+/** Committing writes all over a `.git` folder, so only the parts of it that run code are closed. */
+function protectedPathsIn(folder: string): string[] {
+  return [...PROTECTED_FOLDERS, ...PROTECTED_FILES].flatMap((name) => {
+    const path = join(folder, name);
+    return name === '.git' && statOf(path)?.isDirectory()
+      ? [join(path, 'hooks'), join(path, 'config')]
+      : path;
+  });
 }
 
 function unique(paths: string[]): string[] {

@@ -97,5 +97,5 @@ function matcher({ folder, glob }: Region, kind: RuleKind): (path: string) => bo
 
 /** The pattern that matches this absolute path, and nothing beside it. */
 export function patternFor(path: string): string {
-  return `/${path.replace(/[\\*?[\]{}]/g, '\\$&')}`;
+  return `/${path.replace(/[\\*?[\]{}()]/g, '\\$&')}`;
 }

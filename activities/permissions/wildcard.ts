@@ -1,5 +1,6 @@
 /** The literal pieces between the stars of a pattern. `\*` is a star itself. */
 export function piecesOf(pattern: string): string[] {
+  if (!pattern.includes('\\')) return pattern.split('*');
   const pieces: string[] = [];
   let piece = '';
   for (const [token] of pattern.matchAll(/\\[*()\\]|./gs)) {
@@ -30,5 +31,5 @@ export function matchesWildcard(pattern: string, text: string): boolean {
 }
 
 export function escapeWildcards(text: string): string {
-  return text.replace(/[\\*]/g, '\\$&');
+  return text.replace(/[\\*()]/g, '\\$&');
 }

@@ -4,7 +4,7 @@ import type { Piece, Word } from './syntax.js';
 
 const MAX_FIELDS = 2_000;
 const MAX_GLOB_STARS = 4;
-const MAX_PATTERN_CHARS = 4_096;
+const MAX_PATTERN_CHARS = 1_024;
 
 /** Stands for an argument, or any number of them, that is known only when the command runs. No real one holds a NUL. */
 export const UNKNOWN = '\0';
@@ -26,7 +26,7 @@ export function expand(word: Word, around: Surroundings): string[] {
   return alternatives.flatMap((alternative) => {
     const rooted = alternative.replace(/^~(?=\/|$)/, () => escape(around.userHome));
     const bare = unescapedIn(rooted);
-    if (/\0|^~|^\w+=(.*:)?~|\{.*(,|\.\.).*\}/s.test(bare)) return UNKNOWN;
+    if (/\0|^~|^\w+=(.*:)?~|\{[^{]*(,|\.\.).*\}/s.test(bare)) return UNKNOWN;
     return /[*?]|\[.+\]/s.test(bare) ? expandGlob(rooted, around) : unescape(rooted);
   });
 }

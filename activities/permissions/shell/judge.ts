@@ -90,8 +90,14 @@ async function judgeStep(rules: Rules, step: Step): Promise<Finding[]> {
   return findings;
 }
 
-function admits(pattern: string, { forms, argv: [name = '', ...args] }: Step): boolean {
-  const needsExactRule = /(^|\/)[^./][^/]*\/\.\.\//.test(name) || (name === 'git' && gitRunsCode(args));
+function admits(pattern: string, { forms, kind, argv: [name = '', ...args] }: Step): boolean {
+  // Each of these would turn a rule for one program into a way to run any other.
+  const namesVariable =
+    kind === 'other' &&
+    /^(printf|test|\[)$/.test(name) &&
+    (name === 'printf' ? args.slice(0, 1) : args).some((arg) => arg === UNKNOWN || arg.startsWith('-v'));
+  const needsExactRule =
+    namesVariable || /(^|\/)[^./][^/]*\/\.\.\//.test(name) || (name === 'git' && gitRunsCode(args));
   if (needsExactRule) return forms.some(({ text }) => isExactly(pattern, text));
   return forms.some(({ text, argv }) => {
     // A space inside an argument must not pass for the one between two.

@@ -133,6 +133,7 @@ export const READERS = new Map<string, Program>([
     uses: mentionsIn(args),
   })),
   ['printf', harmless(/^(?![-\0])(?!.*%[^a-zA-Z%]*n)/s)],
+  ['command', harmless(/^-[vV] /)],
   ['date', harmless(/^(-u ?)?(\+[^\0]*|-I\w*)?$/)],
   ['set', harmless(/^([-+]([eux]+|[eux]*o (pipefail|errexit|nounset))( |$))+$/)],
   ['ls', reader({ action: 'list', unsafe: '-L --dereference' })],

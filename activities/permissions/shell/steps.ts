@@ -5,11 +5,13 @@ import { type Behaviour, usesOf } from './arguments.js';
 import { UNKNOWN, expand } from './expand.js';
 import { behaviourOf, isHarmlessAssignment, quotesEnvironment } from './programs.js';
 import { type Node, type Word, parseCommandLine } from './syntax.js';
-import { commandsOfFind, disguisesOf, scriptsOf, wrapperLength } from './wrappers.js';
+import { commandsOfFind, disguisesOf, scriptsOf, unwrap } from './wrappers.js';
 
 const MAX_FOLDERS = 8;
 const MAX_SCRIPT_DEPTH = 4;
-const MAX_STEPS = 2_000;
+const MAX_VISITS = 10_000;
+const MAX_WRAPPERS = 8;
+const MAX_PATH_CHARS = 4_096;
 const DEVICES = /^\/dev\/(null|stdin|stdout|stderr|fd\/([012]|63))$/;
 
 /** One thing that needs its own permission. Its paths are absolute or unknown. */
@@ -33,6 +35,8 @@ export interface Reading {
 interface Trace extends Reading {
   userHome: string;
   depth: number;
+  /** Loops are walked more than once, so nesting multiplies the work. */
+  visits: number;
   /** Where earlier steps have put links or folders, so that the disk says nothing about what will be there. */
   unsettled: string[];
   isDiskCurrent: boolean;
@@ -45,12 +49,20 @@ interface Folders {
 }
 
 export function readCommandLine(line: string, cwd: string, userHome: string): Reading {
-  const trace: Trace = { steps: [], unclear: [], userHome, depth: 0, unsettled: [], isDiskCurrent: true };
+  const trace: Trace = {
+    steps: [],
+    unclear: [],
+    userHome,
+    depth: 0,
+    visits: 0,
+    unsettled: [],
+    isDiskCurrent: true,
+  };
   const tree = parseCommandLine(line);
   walk(tree, [cwd], trace);
   // Parts that run side by side can see each other's effects in any order.
   if (trace.unsettled.length > 0 && /(?<![&|>])[&|](?![&|>])|[<>]\(/.test(line)) walk(tree, [cwd], trace);
-  if (trace.steps.length > MAX_STEPS)
+  if (trace.visits > MAX_VISITS)
     trace.unclear.push({ type: 'unclear', cause: 'it has too many parts to check', hidesCommands: true });
   return trace;
 }
@@ -71,31 +83,14 @@ function walk(node: Node, cwds: string[], trace: Trace): Folders {
   const either = (folders: string[]) => ({ ok: folders, any: folders });
   const inOrder = (nodes: Node[], from: string[]) =>
     nodes.reduce((now, next) => walk(next, now, trace).any, from);
-  if (trace.steps.length > MAX_STEPS) return either(cwds);
+  trace.visits += 1;
+  if (trace.visits > MAX_VISITS) return either(cwds);
   switch (node.type) {
     case 'unclear':
       trace.unclear.push(node);
       return either(cwds);
     case 'redirect':
-      for (const cwd of cwds) {
-        const paths = expand(node.target, { ...trace, cwd });
-        const kind =
-          node.action === 'read' || paths.every((path) => DEVICES.test(path)) ? 'read-only' : 'file-edit';
-        record(
-          {
-            text: `${node.action === 'read' ? '<' : '>'} ${node.target.text}`,
-            cwd,
-            argv: [],
-            forms: [],
-            kind,
-            uses: usesOf(
-              node.action,
-              paths.map((path) => (path === '-' ? './-' : path)),
-            ),
-          },
-          trace,
-        );
-      }
+      for (const cwd of cwds) traceRedirect(node.action, node.target, cwd, trace);
       return either(cwds);
     case 'command': {
       const ok = union(cwds.flatMap((cwd) => traceCommand(node.assignments, node.words, cwd, trace)));
@@ -123,26 +118,31 @@ function walk(node: Node, cwds: string[], trace: Trace): Folders {
   }
 }
 
+function traceRedirect(action: 'read' | 'edit', target: Word, cwd: string, trace: Trace): void {
+  const uses = expand(target, { ...trace, cwd }).map((path) => ({ action, path }));
+  const kind = action === 'read' || uses.every(({ path }) => DEVICES.test(path)) ? 'read-only' : 'file-edit';
+  record(
+    { text: `${action === 'read' ? '<' : '>'} ${target.text}`, cwd, argv: [], forms: [], kind, uses },
+    trace,
+  );
+}
+
 /** Returns the folders that the shell may be in once the command has succeeded. */
 function traceCommand(assignments: string[], words: Word[], cwd: string, trace: Trace): string[] {
   const settings = assignments.filter((assignment) => !isHarmlessAssignment(assignment));
   if (words.length === 0 && settings.length === 0) return [cwd];
-  const texts = words.map((word) => word.text);
   const whole = words.flatMap((word) => expand(word, { ...trace, cwd }));
+  const texts = words.map((word) => word.text);
   const text = [...assignments, ...texts].join(' ');
-  const forms = [{ text, argv: [...assignments, ...whole] }];
-  let argv = whole;
-  for (let skip = 0, dropped = 0; skip > 0 || argv === whole; skip = wrapperLength(argv)) {
-    dropped += skip;
-    argv = [...argv.slice(skip), ...(skip > 0 && argv[0] === 'xargs' ? [UNKNOWN] : [])];
-    const written =
-      texts.slice(0, dropped).every((word, at) => word === whole[at]) &&
-      !whole.slice(0, dropped).includes('xargs');
-    forms.push({
-      text: [...settings, ...(written ? texts.slice(dropped) : argv)].join(' '),
-      argv: [...settings, ...argv],
-    });
-  }
+  const unwrapped = unwrap({ texts, argv: whole }, MAX_WRAPPERS);
+  const argv = unwrapped.at(-1)?.argv ?? whole;
+  const forms = [
+    { text, argv: [...assignments, ...whole] },
+    ...unwrapped.map((form) => ({
+      text: [...settings, ...form.texts].join(' '),
+      argv: [...settings, ...form.argv],
+    })),
+  ];
   const destinations = destinationsOf(argv, cwd, trace.userHome);
   const behaviour: Behaviour = destinations
     ? { kind: 'read-only', uses: usesOf('list', destinations) }
@@ -167,7 +167,7 @@ function traceCommand(assignments: string[], words: Word[], cwd: string, trace: 
   const afterScripts = traceInner(disguises, cwd, trace);
   if (settings.some((setting) => /^(HOME|CDPATH)\b/.test(setting))) return [cwd, UNKNOWN];
   // Behind `nice` or `timeout`, `cd` would be a program and move nothing.
-  return destinations ? [...destinations, ...(argv.length < whole.length ? [cwd] : [])] : afterScripts;
+  return destinations ? [...destinations, ...(unwrapped.length > 1 ? [cwd] : [])] : afterScripts;
 }
 
 function traceInner(disguises: string[][], cwd: string, trace: Trace): string[] {
@@ -185,11 +185,11 @@ function traceInner(disguises: string[][], cwd: string, trace: Trace): string[] 
         ? { text: '{}', pieces: [{ type: 'output' }] }
         : { text, pieces: [{ type: 'quoted', text }] },
     );
-    traceCommand([], words, cwd, trace);
+    walk({ type: 'command', assignments: [], words }, [cwd], trace);
   }
-  const after = scripts.map(
-    (script) => walk(parseCommandLine(script), [cwd], { ...trace, depth: trace.depth + 1 }).any,
-  );
+  trace.depth += 1;
+  const after = scripts.map((script) => walk(parseCommandLine(script), [cwd], trace).any);
+  trace.depth -= 1;
   return disguises[0]?.[0] === 'eval' ? union([cwd], ...after) : [cwd];
 }
 
@@ -206,7 +206,7 @@ function destinationsOf([name = '', ...args]: string[], cwd: string, userHome: s
 function record(step: Omit<Step, 'isNested'>, trace: Trace): void {
   const locate = (path: string) => {
     const full = pathFrom(step.cwd, path);
-    if (full.includes(UNKNOWN)) return UNKNOWN;
+    if (full.includes(UNKNOWN) || full.length > MAX_PATH_CHARS) return UNKNOWN;
     const spellings =
       trace.unsettled.length > 0 ? [resolve(full), realPath(full), full.replaceAll('/./', '/')] : [];
     return trace.unsettled.some((place) =>

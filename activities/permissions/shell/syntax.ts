@@ -2,6 +2,8 @@ import { type Command, type Redirection, type SyntaxNode, type WordPart, forEach
 import type { Assignment, Word as ParsedWord } from 'unbash';
 
 const MAX_COMMAND_CHARS = 1_000_000;
+const MAX_TREE_DEPTH = 64;
+const MAX_ARGUMENTS = 2_000;
 
 /** A stretch of a word. `bare` is unquoted source text, with its backslashes, globs and braces. */
 export type Piece =
@@ -25,12 +27,18 @@ export type Node =
 /** Everything that a command line would do, in order. This is the only module that knows the parser. */
 export function parseCommandLine(line: string): Node {
   if (line.length > MAX_COMMAND_CHARS) return opaque('it is too long to check');
-  const nodes = convert(parse(line));
+  const script = parse(line);
+  if (isDeeperThan(MAX_TREE_DEPTH, script)) return opaque('it is nested too deeply to check');
+  const nodes = convert(script);
   // Bash drops these before it reads words, so they can join two harmless halves.
   if (/\0|[$<>]\\\n/.test(line)) nodes.push(opaque('it has a NUL or a line break inside an operator'));
-  if (/\w\[[^\]\s]*(\$\(|`)/.test(line) && nodes.length > 0)
-    nodes.push(opaque('it has a command inside a subscript'));
   return { type: 'list', nodes };
+}
+
+function isDeeperThan(levels: number, node: SyntaxNode): boolean {
+  let isDeeper = levels === 0;
+  forEachChild(node, (child) => (isDeeper ||= isDeeperThan(levels - 1, child)));
+  return isDeeper;
 }
 
 function opaque(cause: string): Node {
@@ -101,6 +109,11 @@ function convert(node: SyntaxNode): Node[] {
     case 'ArithmeticFor':
     case 'Coproc':
       return [unclear('it uses select, coproc or an arithmetic loop'), ...group('loop', childrenOf(node))];
+    case 'Word':
+      return [
+        ...childrenOf(node),
+        ...(quotesSubscript(node) ? [opaque('it has a command inside a subscript')] : []),
+      ];
     case 'Function':
       return [unclear('it defines a function'), ...group('function', childrenOf(node))];
     default:
@@ -137,7 +150,14 @@ function evaluatesText(node: SyntaxNode): boolean {
   }
 }
 
+/** Quotes do not stop `read`, `declare` or arithmetic from running the command in `a[$(command)]`. */
+function quotesSubscript(word: ParsedWord): boolean {
+  const text = wordOf(word).pieces.map((piece) => ('text' in piece ? piece.text : ' '));
+  return /\w\\?\[[^\]\s]{0,64}(\$\\?\(|`)/.test(text.join(''));
+}
+
 function commandOf(command: Command): Node {
+  if (command.args.length > MAX_ARGUMENTS) return opaque('it has too many arguments to check');
   const assignments = command.prefix.flatMap((item) => (item.type === 'Assignment' ? item.text : []));
   const words = [...(command.name ? [command.name] : []), ...command.args].map(wordOf);
   return { type: 'chain', nodes: [...childrenOf(command), { type: 'command', assignments, words }] };

@@ -25,8 +25,23 @@ const LAUNCHERS = new Set([
 ]);
 const SHELLS = /^(ba|da|z|k|a)?sh$/;
 
-/** How many words to drop to get at the command that a transparent wrapper runs. */
-export function wrapperLength([name = '', ...args]: string[]): number {
+/** A command's words as written, and the arguments that they become. */
+interface Spelling {
+  texts: string[];
+  argv: string[];
+}
+
+/** The command, then the command behind each of up to `limit` transparent wrappers. */
+export function unwrap(command: Spelling, limit: number): Spelling[] {
+  const skip = limit > 0 ? wrapperLength(command.argv) : 0;
+  if (skip === 0) return [command];
+  const added = command.argv[0] === 'xargs' ? [UNKNOWN] : [];
+  const isAligned = command.argv.slice(0, skip).every((arg, index) => arg === command.texts[index]);
+  const texts = [...(isAligned ? command.texts : command.argv).slice(skip), ...added];
+  return [command, ...unwrap({ texts, argv: [...command.argv.slice(skip), ...added] }, limit - 1)];
+}
+
+function wrapperLength([name = '', ...args]: string[]): number {
   const text = args.map((arg) => `${arg.replaceAll(' ', UNKNOWN)} `).join('');
   const own = TRANSPARENT.get(name)?.exec(text)?.[0];
   if (own === undefined || !/^[^-]/.test(text.slice(own.length))) return 0;
@@ -40,10 +55,16 @@ export function wrapperLength([name = '', ...args]: string[]): number {
 export function disguisesOf(argv: string[]): string[][] {
   const launches =
     LAUNCHERS.has(basename(argv[0] ?? '')) && !(argv[0] === 'command' && /^-[vV]$/.test(argv[1] ?? ''));
-  return argv.slice(0, launches ? MAX_LAUNCHER_ARGS : 1).flatMap((path, index) => {
-    const [name, args] = [basename(path), argv.slice(index + 1)];
+  const starts = argv.flatMap((arg, index) =>
+    index === 0 || (launches && !/^(-|\w+=)/.test(arg)) ? index : [],
+  );
+  const disguises = starts.slice(0, MAX_LAUNCHER_ARGS).flatMap((index) => {
+    const [name, args] = [basename(argv[index] ?? ''), argv.slice(index + 1)];
     return [[name, ...args], ...(name === 'git' ? [[name, ...splitGit(args).rest]] : [])];
   });
+  const isCutShort =
+    starts.length > MAX_LAUNCHER_ARGS && disguises.slice(3).some(([name = '']) => LAUNCHERS.has(name));
+  return isCutShort ? [...disguises, [UNKNOWN]] : disguises;
 }
 
 /** The shell code that a command is given to run. It is unknown when it comes from standard input. */

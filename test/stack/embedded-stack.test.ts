@@ -125,7 +125,10 @@ test('two homes that want the same port at the same time get a server each', asy
   await once(probe, 'listening');
   const QUERYLOOP_PORT = String(10_000 + (probe.address().port % 20_000));
   probe.close();
-  const services = await Promise.all([1, 2].map(() => up(scratchEnv({ QUERYLOOP_PORT }))));
+  const starts = [1, 2].map(() => up(scratchEnv({ QUERYLOOP_PORT })));
+  // If one fails, the other must not start its stack again after the clean-up.
+  await Promise.allSettled(starts);
+  const services = await Promise.all(starts);
   expect(new Set(await Promise.all(services.map(clusterIdOf))).size).toBe(2);
 });
 

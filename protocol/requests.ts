@@ -20,6 +20,8 @@ export interface Request {
   preview: string;
   reason?: string;
   cwd: string;
+  /** The file that the call would touch, with links resolved. */
+  path?: string;
   /** The rules that `approve --always` would add. */
   always?: string[];
   created_at: string;

@@ -1,7 +1,8 @@
-import type { TurnOptions } from './options.js';
+import type { Environment, TurnOptions } from './options.js';
 import type { Prompt } from './signals.js';
 import type { State, TransitionTaken } from './state.js';
 import type { TerminalReason } from './terminal.js';
+import { oneLine, redact } from './text.js';
 import { UsageError } from './user-error.js';
 
 export const WORKFLOW_TYPE = 'queryLoop';
@@ -9,6 +10,7 @@ export const WORKFLOW_TYPE = 'queryLoop';
 export const WORKFLOW_TASK_TIMEOUT_MS = 3_000;
 export const MAX_PROMPT_BYTES = 8 * 1024 * 1024;
 export const MAX_QUEUED_PROMPTS = 100;
+const MAX_TITLE_CHARS = 80;
 
 /** What one run of a workflow hands to the next. */
 export interface Handover {
@@ -46,6 +48,10 @@ export function checkSessionId(id: string): void {
   throw new UsageError(
     'A session id starts with a letter or digit, and has at most 128 letters, digits and characters of "_.:+-".',
   );
+}
+
+export function titleOf(prompt: string, env: Environment): string {
+  return oneLine(redact(prompt, env), MAX_TITLE_CHARS);
 }
 
 export function checkPrompt(prompt: string): void {

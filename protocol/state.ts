@@ -48,6 +48,7 @@ export interface Limits {
   tokenBudget?: number;
   maxStopVetoes: number;
   stopHooks: boolean;
+  notificationHooks: boolean;
   stopGates: string[];
   approvalTimeoutMs?: number;
   structuredOutput: boolean;

@@ -43,7 +43,7 @@ export type Verdict =
   | { type: 'odd'; how: 'empty' | 'malformed' | 'paused' }
   /** The API's own tools are at work, and the reply is sent back as it is. */
   | { type: 'unfinished' }
-  | { type: 'too_long'; cause: string }
+  | { type: 'too_long'; cause: string; usableTokens?: number }
   | { type: 'rejected'; content: Refused; cause: string }
   | { type: 'overloaded' }
   | { type: 'stop'; terminal: Terminal };
@@ -67,9 +67,9 @@ export interface ToolDone {
   structured?: 'accepted' | 'refused';
 }
 
-export type ToolOutcome =
-  | ToolDone
-  | { type: 'ask' }
-  | { type: 'delegate'; sessionId: string; turnId: string };
+export type ToolOutcome = ToolDone | { type: 'ask' } | { type: 'delegate'; id: string };
 
-export type Compacted = { type: 'compacted'; messages: Messages } | { type: 'skipped' } | { type: 'stop'; terminal: Terminal };
+export type Compacted =
+  | { type: 'compacted'; messages: Messages }
+  | { type: 'skipped' }
+  | { type: 'stop'; terminal: Terminal };

@@ -1,3 +1,8 @@
+import type { Environment } from './options.js';
+
+/** A shorter key is a placeholder, and may well be an ordinary word. */
+const MIN_SECRET_CHARS = 8;
+
 /** At most `maxChars` characters, never cut inside a surrogate pair. */
 export function clip(text: string, maxChars: number): string {
   return text.length <= maxChars ? text : `${text.slice(0, maxChars - 1).replace(/[\ud800-\udbff]$/, '')}…`;
@@ -19,4 +24,19 @@ export function oneLine(text: string, maxChars: number): string {
 
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** Temporal UI renders Markdown, and text from a user or a model must not become a link or an image there. */
+export function asCode(line: string): string {
+  const fence = '`'.repeat(Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return `${fence} ${line} ${fence}`;
+}
+
+/** Text that goes to Temporal's history or to a terminal must not carry a key. */
+export function redact(text: string, env: Environment): string {
+  const secrets = [env.ANTHROPIC_API_KEY, env.ANTHROPIC_AUTH_TOKEN].map((secret) => secret?.trim() ?? '');
+  return secrets
+    .filter((secret) => secret.length >= MIN_SECRET_CHARS)
+    .reduce((result, secret) => result.replaceAll(secret, '[key]'), text)
+    .replace(/sk-ant-[\w-]{8,}/g, '[key]');
 }

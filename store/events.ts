@@ -55,7 +55,15 @@ export async function readEvents(db: Db, rootId: string, after: number): Promise
   const rows = await db
     .selectFrom('events')
     .leftJoin('entries', 'entries.id', 'events.entry_id')
-    .select(['seq', 'at', 'events.session_id', 'turn_id', 'parent_tool_use_id', 'events.body', 'entries.body as item'])
+    .select([
+      'seq',
+      'at',
+      'events.session_id',
+      'turn_id',
+      'parent_tool_use_id',
+      'events.body',
+      'entries.body as item',
+    ])
     .where('events.root_id', '=', rootId)
     .where('seq', '>', after)
     .orderBy('seq')
@@ -70,6 +78,10 @@ export async function readEvents(db: Db, rootId: string, after: number): Promise
     event: JSON.parse(row.body) as SessionEvent,
     item: row.item === null ? undefined : (JSON.parse(row.item) as Item),
   }));
+}
+
+export function isFullPage(events: StoredEvent[]): boolean {
+  return events.length === PAGE_EVENTS;
 }
 
 /** The number of the newest event of each of these sessions that exists. */

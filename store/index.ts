@@ -6,7 +6,13 @@ import type { Store } from './store.js';
 export type { Store } from './store.js';
 
 /** Opens Postgres if there is a URL, and otherwise the SQLite file in the home. */
-export async function openStore({ home, databaseUrl }: { home: string; databaseUrl?: string }): Promise<Store> {
+export async function openStore({
+  home,
+  databaseUrl,
+}: {
+  home: string;
+  databaseUrl?: string;
+}): Promise<Store> {
   const file = join(home, 'store.db');
   try {
     if (databaseUrl) return await (await import('./postgres.js')).openPostgres(databaseUrl);

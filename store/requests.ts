@@ -36,7 +36,11 @@ export async function openRequests(tx: Db, owner: Owner, requests: Request[]): P
 }
 
 export async function readRequest(db: Db, id: string): Promise<StoredRequest | undefined> {
-  const row = await db.selectFrom('requests').select(['body', 'answer']).where('id', '=', id).executeTakeFirst();
+  const row = await db
+    .selectFrom('requests')
+    .select(['body', 'answer'])
+    .where('id', '=', id)
+    .executeTakeFirst();
   if (!row) return undefined;
   const answer = row.answer === null ? undefined : (JSON.parse(row.answer) as Answer);
   return { request: JSON.parse(row.body) as Request, answer };
@@ -75,7 +79,9 @@ export async function settleRequests(tx: Db, owner: Owner, ids: string[], answer
 /** Takes out of the inbox whatever this agent still asks; for a main agent, what its subagents ask too. */
 export async function withdrawRequests(tx: Db, owner: Owner): Promise<void> {
   const open = await listOpenRequests(tx, owner.rootId);
-  const own = open.filter((request) => owner.sessionId === owner.rootId || request.workflow_id === owner.sessionId);
+  const own = open.filter(
+    (request) => owner.sessionId === owner.rootId || request.workflow_id === owner.sessionId,
+  );
   const ids = own.map((request) => request.id);
   await settleRequests(tx, owner, ids, { decision: 'withdrawn' });
 }

@@ -49,14 +49,21 @@ export interface Tables {
     delegation: Json | null;
     /** All that was resolved when the turn began. */
     config: Json | null;
-    /** The first run of the workflow that took the prompt. */
+    /** The first run of the workflow that took the prompt, or the turn that it joined. */
     claimed_by: string | null;
     /** The root's `seq` when the prompt was stored. */
     first_seq: number;
     result: Json | null;
     created_at: Time;
   };
-  entries: { id: string; session_id: string; root_id: string; parent: string | null; kind: Entry['kind']; body: Json };
+  entries: {
+    id: string;
+    session_id: string;
+    root_id: string;
+    parent: string | null;
+    kind: Entry['kind'];
+    body: Json;
+  };
   journal: { key: string; root_id: string; intent: Json | null; outcome: Json | null };
   events: {
     root_id: string;

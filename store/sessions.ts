@@ -35,7 +35,12 @@ export async function createSession(tx: Db, session: NewSession): Promise<boolea
 }
 
 export function readSession(db: Db, id: string): Promise<SessionRow | undefined> {
-  return db.selectFrom('sessions').selectAll().where('id', '=', id).where('removed', '=', 0).executeTakeFirst();
+  return db
+    .selectFrom('sessions')
+    .selectAll()
+    .where('id', '=', id)
+    .where('removed', '=', 0)
+    .executeTakeFirst();
 }
 
 /** The main-agent session that was last active in this folder. */
@@ -62,6 +67,10 @@ export async function ancestorsOf(db: Db, session: Pick<SessionRow, 'forked_from
   return parent ? [session.forked_from, ...(await ancestorsOf(db, parent))] : [];
 }
 
-export async function updateSession(tx: Db, id: string, values: Updateable<Tables['sessions']>): Promise<void> {
+export async function updateSession(
+  tx: Db,
+  id: string,
+  values: Updateable<Tables['sessions']>,
+): Promise<void> {
   await tx.updateTable('sessions').set(values).where('id', '=', id).execute();
 }

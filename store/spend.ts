@@ -27,7 +27,9 @@ export async function addSpend(tx: Db, owner: Owner, spend: Spend): Promise<void
       conflict
         .columns(['root_id', 'turn_id', 'session_id', 'model'])
         .doUpdateSet((row) =>
-          Object.fromEntries(AMOUNTS.map((name) => [name, row(`spend.${name}`, '+', row.ref(`excluded.${name}`))])),
+          Object.fromEntries(
+            AMOUNTS.map((name) => [name, row(`spend.${name}`, '+', row.ref(`excluded.${name}`))]),
+          ),
         ),
     )
     .execute();

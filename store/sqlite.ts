@@ -16,7 +16,9 @@ export async function openSqlite(file: string): Promise<Store> {
 
 function connect(file: string): SqliteDatabase {
   const database = new Database(file);
-  database.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}; pragma journal_mode = wal; pragma synchronous = full`);
+  database.exec(
+    `pragma busy_timeout = ${BUSY_TIMEOUT_MS}; pragma journal_mode = wal; pragma synchronous = full`,
+  );
   const statements = new LRUCache<string, SqliteStatement>({
     max: MAX_CACHED_STATEMENTS,
     // A deferred transaction that reads before it writes fails at once when another process has written.

@@ -2,10 +2,12 @@ import type { Updateable } from 'kysely';
 import type { TurnResult } from '../protocol/events.js';
 import type { Environment, TurnOptions } from '../protocol/options.js';
 import type { Db, Tables } from './schema.js';
+import type { Owner } from './store.js';
 
 /** Who asked a subagent for its turn. */
 export interface Delegation {
   parentTurnId: string;
+  rootTurnId: string;
   toolUseId: string;
   agentType: string;
 }
@@ -32,7 +34,11 @@ export interface StoredTurn extends NewTurn {
 }
 
 /** Stores a prompt behind the session's others. Storing it again changes nothing. */
-export async function createTurn(tx: Db, turn: NewTurn, state: 'queued' | 'template' = 'queued'): Promise<void> {
+export async function createTurn(
+  tx: Db,
+  turn: NewTurn,
+  state: 'queued' | 'template' = 'queued',
+): Promise<void> {
   await tx
     .insertInto('turns')
     .values((query) => ({
@@ -96,6 +102,27 @@ export async function latestTurn(db: Db, rootId: string): Promise<StoredTurn | u
 
 export async function countQueued(db: Db, rootId: string): Promise<number> {
   return (await turnsOf(db, rootId).where('state', '=', 'queued').execute()).length;
+}
+
+/** How many subagents the session has started since the given time. */
+export async function countDelegated(db: Db, rootId: string, since: number): Promise<number> {
+  const rows = await db
+    .selectFrom('turns')
+    .select('id')
+    .where('root_id', '=', rootId)
+    .where('session_id', '<>', rootId)
+    .where('created_at', '>=', since)
+    .execute();
+  return rows.length;
+}
+
+export function ownerOf({ id, rootId, sessionId, delegation }: NewTurn): Owner {
+  return {
+    rootId,
+    sessionId,
+    rootTurnId: delegation?.rootTurnId ?? id,
+    parentToolUseId: delegation?.toolUseId,
+  };
 }
 
 export async function updateTurn(tx: Db, id: string, values: Updateable<Tables['turns']>): Promise<void> {

@@ -9,7 +9,8 @@ import { type Role, readState } from './stack/state.js';
 import type { OnProgress } from './stack/temporal-cli.js';
 
 export { WORKFLOW_BUNDLE } from './build.js';
-export { runStackInForeground, stopStack } from './stack/control.js';
+export { runStackInForeground, stopStack, wasStopped } from './stack/control.js';
+export { DEFAULT_TASK_QUEUE, taskQueueOf } from './service.js';
 export type { Service, WorkerOptions };
 
 export interface StackStatus {

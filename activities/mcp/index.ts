@@ -156,7 +156,7 @@ async function connectionFor(slot: Slot, scope: McpScope, config: McpServerConfi
   if (old && !old.isClosed && (isBusy || (await old.responds()))) return old;
   await old?.close();
   const { Connection } = await import('./connection.js');
-  const fresh = new Connection(config, scope.cwd, scope.env);
+  const fresh = new Connection(config, config.projectDir ?? scope.cwd, scope.env);
   await fresh.open(slot.dropped.signal);
   return fresh;
 }

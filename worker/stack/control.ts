@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, mkdirSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '../../protocol/options.js';
 import { UserError } from '../../protocol/user-error.js';
@@ -124,10 +124,20 @@ async function prepareStack(
 export async function stopStack(env: Environment): Promise<void> {
   const home = homeOf(env);
   const supervisor = stack.readState(home)?.supervisor;
+  if (supervisor) writeFileSync(stack.stackFile(home, 'stopped'), JSON.stringify(supervisor));
   await endProcess(supervisor, stack.SUPERVISOR_STOP_MS);
   // A supervisor that was killed leaves its children on record.
   const left = stack.readState(home);
   if (left && !isAlive(left.supervisor)) await stack.endChildren(left);
+}
+
+/** The last supervisor was asked to stop, as opposed to killed. A command that is only watching leaves it so. */
+export function wasStopped(env: Environment): boolean {
+  const home = homeOf(env);
+  const marker = stack.stackFile(home, 'stopped');
+  return (
+    existsSync(marker) && readFileSync(marker, 'utf8') === JSON.stringify(stack.readState(home)?.supervisor)
+  );
 }
 
 /** Makes this process the home's supervisor, in place of any other, until a signal. */

@@ -1,0 +1,78 @@
+import type { HookEvent } from '../../protocol/settings.js';
+import { publish } from '../../store/events.js';
+import { claim, readJournal, settle } from '../../store/journal.js';
+import { commit, notices, recorded } from '../journal.js';
+import { type Call, matchesRule } from '../permissions/index.js';
+import { statOf } from '../permissions/paths.js';
+import { type Work, requireRegular } from '../work.js';
+import { matchingHooks, runHooks } from './run-hooks.js';
+import { writeTranscript } from './transcript.js';
+import type { HookContext, HookFields, HookInput, HookOutcome } from './types.js';
+
+const SILENCE: HookOutcome = { blocks: [], failures: [], allowRules: [], context: [], notices: [] };
+
+export interface Firing {
+  /** What matchers test. */
+  subject?: string;
+  /** How far the transcript should go. */
+  head: string | undefined;
+  /** For the tool events. */
+  call?: Call;
+}
+
+export function hasHooks({ turn, hooks }: Work, event: HookEvent, subject?: string): boolean {
+  return matchingHooks(turn.config.hooks, hooks, event, subject).length > 0;
+}
+
+function journalOf({ store, owner: { rootId } }: Work): HookContext['journal'] {
+  return {
+    claim: (key) =>
+      store.write(async (tx) =>
+        (await claim(tx, { rootId, key }, true))
+          ? { first: true }
+          : { first: false, outcome: (await readJournal(tx, { rootId, key })).outcome },
+      ),
+    async settle(key, outcome) {
+      await store.write((tx) => settle(tx, { rootId, key }, outcome));
+    },
+  };
+}
+
+/** Runs an event's hooks once under the attempt's key, and tells followers of their notices. With none, it does nothing. */
+export async function fireHooks<Event extends HookEvent>(
+  work: Work,
+  event: Event,
+  fields: HookFields[Event],
+  { subject, head, call }: Firing,
+): Promise<HookOutcome> {
+  const { turn, owner, key, signal } = work;
+  const { config } = turn;
+  const hooks = matchingHooks(config.hooks, work.hooks, event, subject);
+  if (hooks.length === 0) return SILENCE;
+  const earlier = await recorded<HookOutcome>(work);
+  if (earlier) return earlier;
+  requireRegular(work);
+  const cwd = call && statOf(call.cwd)?.isDirectory() ? call.cwd : config.policy.root;
+  const input = {
+    hook_event_name: event,
+    session_id: owner.rootId,
+    transcript_path: await writeTranscript(work, head),
+    cwd,
+    permission_mode: config.policy.mode,
+    model: config.model,
+    ...(config.agentType !== undefined && { agent_id: owner.sessionId, agent_type: config.agentType }),
+    ...fields,
+  } as HookInput;
+  const outcome = await runHooks(hooks, input, {
+    key,
+    signal,
+    cwd,
+    sessionDir: turn.sessionDir,
+    projectDir: config.projectDir,
+    env: turn.env,
+    matchesRule: async (rule) => call !== undefined && matchesRule(config.policy, rule, call),
+    journal: journalOf(work),
+  });
+  const told = notices([...outcome.failures, ...outcome.notices]);
+  return commit(work, outcome, async (tx) => told.length > 0 && publish(tx, owner, told));
+}

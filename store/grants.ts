@@ -3,16 +3,22 @@ import type { Db } from './schema.js';
 
 /** Adds allow rules for the rest of a session. */
 export async function grantRules(tx: Db, rootId: string, rules: string[]): Promise<void> {
-  if (rules.length === 0) return;
+  const known = new Set(await grantedRules(tx, rootId));
+  const added = rules.filter((rule) => !known.has(rule));
+  if (added.length === 0) return;
   await tx
     .insertInto('grants')
-    .values(rules.map((rule) => ({ root_id: rootId, rule: JSON.stringify(rule) })))
-    .onConflict((conflict) => conflict.doNothing())
+    .values(added.map((rule) => ({ root_id: rootId, rule: JSON.stringify(rule) })))
     .execute();
 }
 
 export async function grantedRules(db: Db, rootId: string): Promise<string[]> {
-  const rows = await db.selectFrom('grants').select('rule').where('root_id', '=', rootId).execute();
+  const rows = await db
+    .selectFrom('grants')
+    .select('rule')
+    .distinct()
+    .where('root_id', '=', rootId)
+    .execute();
   return rows.map((row) => JSON.parse(row.rule) as string);
 }
 

@@ -29,7 +29,9 @@ const MIGRATIONS: string[][] = [
       ordinal integer not null, created_at double precision not null, answer text, body text not null)`,
     `create index requests_by_root on requests (root_id)`,
     `create index open_requests on requests (root_id) where answer is null`,
-    `create table grants (root_id text not null, rule text not null, primary key (root_id, rule))`,
+    // A rule is no key: it can hold a whole command, and Postgres indexes at most 2,704 bytes.
+    `create table grants (root_id text not null, rule text not null)`,
+    `create index grants_by_root on grants (root_id)`,
     `create table spend (root_id text not null, turn_id text not null, session_id text not null, model text not null,
       input_tokens double precision not null, output_tokens double precision not null,
       cache_creation_input_tokens double precision not null, cache_read_input_tokens double precision not null,

@@ -1,6 +1,14 @@
 import { UsageError } from '../../../protocol/user-error.js';
 import { homeOf } from '../../../store/home.js';
-import { runStackInForeground, stackStatus, stopStack, up } from '../../../worker/launch.js';
+import {
+  type WorkerOptions,
+  runStackInForeground,
+  runWorker,
+  stackStatus,
+  stopStack,
+  up,
+} from '../../../worker/launch.js';
+import type { TurnFlags } from '../define/turn-flags.js';
 import { print, printJson, say } from '../terminal.js';
 
 function requireEmbedded(): void {
@@ -37,4 +45,25 @@ export async function status({ json }: { json?: boolean }): Promise<void> {
     ['Processes', Object.values(found.pids).some(Boolean) && processes.join(', ')],
   ] as const;
   for (const [name, value] of rows) if (value) print(`${name.padEnd(10)} ${value}`);
+}
+
+interface WorkerFlags extends TurnFlags, Pick<WorkerOptions, 'taskQueue' | 'logLevel'> {
+  allowRoot?: string[];
+  metrics?: string;
+}
+
+export async function work({
+  taskQueue,
+  logLevel,
+  allowRoot,
+  metrics,
+  ...flags
+}: WorkerFlags): Promise<void> {
+  if (!allowRoot && Object.keys(flags).length > 0) {
+    throw new UsageError(
+      'Model, limit, permission and configuration flags bind only inline prompts, which need --allow-root. A session that a client starts brings its own: pass them to `queryloop run`.',
+    );
+  }
+  const policy = (await import('../turn-options.js')).optionsFromFlags(flags);
+  await runWorker({ taskQueue, logLevel, allowRoots: allowRoot, metricsAddress: metrics, policy });
 }

@@ -2,11 +2,14 @@ import { once } from 'node:events';
 import { chmodSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { checkSandbox } from '../../activities/sandbox/index.js';
 import { bash } from '../../activities/tools/bash.js';
 import { UNTIL_GO, read, startWorker, written } from '../jobs/processes.js';
+import { noSandbox } from '../support/programs.js';
 import { scratchFolder, toolContext } from '../support/tool-context.js';
+
+beforeEach(({ skip }) => skip(...noSandbox()));
 
 function confined(files = {}, rules = () => ({})) {
   const root = scratchFolder(files);

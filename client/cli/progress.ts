@@ -20,6 +20,7 @@ export class Progress {
   #midLine = false;
   /** Agent call to its label, so that a subagent's lines say whose they are. */
   readonly #agents = new Map<string, string>();
+  readonly #requests = new Map<string, string>();
 
   constructor(
     private readonly write: (text: string) => void,
@@ -117,8 +118,10 @@ export class Progress {
       note(
         `The context was trimmed (${message.stages.join(', ') || message.cause}): ${formatCount(message.pre_tokens)} → ${formatCount(message.post_tokens)} tokens.`,
       );
-    if (message.subtype === 'request_settled' && message.decision !== 'withdrawn')
-      note(`  ${message.request_id}: ${message.decision}`);
+    if (message.subtype === 'request') this.#requests.set(message.request.id, message.request.label);
+    if (message.subtype === 'request_settled' && this.#requests.has(message.request_id)) {
+      note(`  ${this.#requests.get(message.request_id)} → ${message.decision}`);
+    }
     if (message.subtype === 'transition' && this.detail === 'verbose')
       note(`Step ${message.step}: ${[message.reason, message.detail].filter(Boolean).join(', ')}`);
   }

@@ -15,13 +15,22 @@ function styled(line: string, request: Request, stream: NodeJS.WriteStream): str
  */
 export function describeRequest(request: Request, stream: NodeJS.WriteStream): string {
   const { label, reason, cwd, path, preview, workflow_id: asker } = request;
-  const lines = printable(preview.replaceAll('\r\n', '\n')).trimEnd().split('\n');
-  const where = [path ?? `in ${cwd}`, asker !== request.session_id && 'asked by a subagent']
+  const lines = printable(path === undefined ? preview : preview.replaceAll('\r\n', '\n'))
+    .trimEnd()
+    .split('\n');
+  const where = [
+    path === undefined ? `in ${cwd}` : !reason?.includes(path) && path,
+    asker !== request.session_id && 'asked by a subagent',
+  ]
     .filter(Boolean)
     .join(', ');
   return [
     paint('bold', oneLine(label, MAX_LINE_CHARS), stream),
-    paint('dim', `  ${oneLine([reason, `(${where})`].filter(Boolean).join(' '), MAX_LINE_CHARS)}`, stream),
+    paint(
+      'dim',
+      `  ${oneLine([reason, where && `(${where})`].filter(Boolean).join(' '), MAX_LINE_CHARS)}`,
+      stream,
+    ),
     ...lines.map((line) => `  │ ${styled(line, request, stream)}`),
     ...(lines.length > 20 ? [paint('dim', `  (the end of ${lines.length} lines)`, stream)] : []),
   ].join('\n');

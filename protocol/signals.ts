@@ -29,7 +29,12 @@ export type Prompt = z.infer<typeof Prompt>;
 /** The model activity `key` has streamed a call that may start before the reply ends. */
 export const ToolReady = z.object({
   key: id,
-  call: z.object({ id, label: z.string().max(400), safe: z.literal(true), quick: z.boolean() }),
+  call: z.object({
+    id: id.regex(/^r[0-9a-f]+\.\d+$/),
+    label: z.string().max(400),
+    safe: z.literal(true),
+    quick: z.boolean(),
+  }),
 });
 export type ToolReady = z.infer<typeof ToolReady>;
 

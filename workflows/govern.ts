@@ -26,7 +26,7 @@ function contextOf({ messages, toolUseContext }: State) {
 export async function govern(turn: Turn, before: State): Promise<Ready | Next> {
   const recovered = await recover(turn, before);
   if (recovered.type === 'stop') return recovered;
-  let state = await deliverNotes(turn, recovered.state);
+  let state = await deliverNotes(turn, recovered.state, recovered.state.transition?.note);
   if (needsTrim(state)) {
     state = afterTrim(
       state,
@@ -57,12 +57,12 @@ async function recover(turn: Turn, state: State): Promise<Ready | Ending> {
 }
 
 /** Prompts leave the queue only once they are stored, so an interrupt here loses none. */
-async function deliverNotes(turn: Turn, state: State): Promise<State> {
+export async function deliverNotes(turn: Turn, state: State, note?: Note): Promise<State> {
   const ids = turn.mailbox.steers().map((prompt) => prompt.id);
   const steers = ids.map((id): Note => ({ type: 'prompt', id }));
-  const notes = state.transition?.note ? [state.transition.note, ...steers] : steers;
+  const notes = note ? [note, ...steers] : steers;
   if (notes.length === 0) return state;
-  const summary = `Tell the model: ${[...new Set(notes.map((note) => note.type))].join(', ')}`;
+  const summary = `Tell the model: ${[...new Set(notes.map(({ type }) => type))].join(', ')}`;
   const { messages, tasks } = await turn.run('addNotes', summary, { messages: state.messages, notes });
   turn.mailbox.drop(ids);
   return withTasks({ ...state, messages }, tasks);

@@ -1,8 +1,9 @@
-import { condition, setDefaultSignalHandler } from '@temporalio/workflow';
+import { condition, defineSignal, setHandler } from '@temporalio/workflow';
 import type { Answer } from '../protocol/requests.js';
 import { type Handover, MAX_QUEUED_PROMPTS } from '../protocol/session.js';
 import { Approval, MAX_ANSWER_CHARS, Prompt, SIGNALS, StopVerdict, ToolReady } from '../protocol/signals.js';
 import { clip } from '../protocol/text.js';
+import { interrupt } from './signals.js';
 
 const MAX_SEEN_PROMPTS = 2 * MAX_QUEUED_PROMPTS;
 /** Clients refuse long before this. It bounds what bare signals can add. */
@@ -25,19 +26,20 @@ export class Mailbox {
     this.#seen = handover?.seen ?? [];
   }
 
-  /** One handler for all signals, so that those which came before it are taken in their order. */
+  /**
+   * Signals that came earlier are taken in this order, so an interrupt finds the prompt that it was meant for.
+   * There is no default handler: with one, the SDK fails the workflow task on a signal whose name it reserves.
+   */
   listen(): void {
-    setDefaultSignalHandler((name, payload) => {
-      if (name === SIGNALS.interrupt) this.interrupt();
-      else if (name === SIGNALS.prompt) whenValid(Prompt, payload, (prompt) => this.enqueue(prompt));
-      else if (name === SIGNALS.toolReady)
-        whenValid(ToolReady, payload, (ready) => this.onToolReady?.(ready));
-      else if (name === SIGNALS.approval) {
-        whenValid(Approval, payload, ({ id, message, ...rest }) => this.#answer(name, id, rest, message));
-      } else if (name === SIGNALS.stopVerdict) {
-        whenValid(StopVerdict, payload, ({ id, reason, ...rest }) => this.#answer(name, id, rest, reason));
-      }
-    });
+    whenValid(SIGNALS.prompt, Prompt, (prompt) => this.enqueue(prompt));
+    whenValid(SIGNALS.toolReady, ToolReady, (ready) => this.onToolReady?.(ready));
+    whenValid(SIGNALS.approval, Approval, ({ id, message, ...rest }) =>
+      this.#answer('approval', id, rest, message),
+    );
+    whenValid(SIGNALS.stopVerdict, StopVerdict, ({ id, reason, ...rest }) =>
+      this.#answer('stopVerdict', id, rest, reason),
+    );
+    setHandler(interrupt, () => this.interrupt());
   }
 
   enqueue(prompt: Prompt): void {
@@ -105,10 +107,12 @@ export class Mailbox {
 }
 
 function whenValid<T>(
+  name: string,
   schema: { safeParse(value: unknown): { data?: T } },
-  payload: unknown,
   take: (value: T) => void,
 ) {
-  const { data } = schema.safeParse(payload);
-  if (data !== undefined) take(data);
+  setHandler(defineSignal<[unknown]>(name), (payload) => {
+    const { data } = schema.safeParse(payload);
+    if (data !== undefined) take(data);
+  });
 }

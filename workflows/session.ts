@@ -26,8 +26,10 @@ export class Session {
   #rounds = 0;
 
   constructor(private readonly input: LoopInput) {
-    // Anyone who reaches Temporal can choose a first run's input, but cannot forge a predecessor.
-    this.#handover = workflowInfo().continuedFromExecutionRunId ? input.handover : undefined;
+    // Anyone who reaches Temporal can choose a first run's input, which a retry or a cron run is given again.
+    const { continuedFromExecutionRunId, attempt, cronSchedule } = workflowInfo();
+    const isContinued = continuedFromExecutionRunId && attempt === 1 && !cronSchedule;
+    this.#handover = isContinued ? input.handover : undefined;
     this.#mailbox = new Mailbox(this.#handover);
     this.#board = new Board(this.#handover?.searchable ?? false);
   }

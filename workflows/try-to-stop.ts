@@ -3,33 +3,38 @@ import type { Waiting } from '../protocol/requests.js';
 import type { State } from '../protocol/state.js';
 import { plural } from '../protocol/text.js';
 import { settle } from './approvals.js';
-import { type Next, goOn, stop } from './decide/next.js';
+import { type Next, goOn, isAtStepLimit, stop } from './decide/next.js';
 import { afterVeto, budgetNudge } from './decide/stopping.js';
+import { deliverNotes } from './govern.js';
 import { type Turn, newKey } from './turn.js';
 
 /** The model has answered. The turn is complete only if nothing and nobody has more for it. */
 export async function tryToStop(turn: Turn, state: State): Promise<Next> {
   return (
-    steered(turn, state) ??
+    (await steered(turn, state)) ??
     (await awaitTasks(turn, state)) ??
     budgetNudge(state) ??
     (await askStopHooks(turn, state)) ??
-    steered(turn, state) ??
+    (await steered(turn, state)) ??
     (await askGates(turn, state)) ??
-    steered(turn, state) ??
+    (await steered(turn, state)) ??
     stop(state, 'completed')
   );
 }
 
-function hasSteers(turn: Turn): boolean {
-  return turn.mailbox.steers().length > 0;
+/** At the step limit the answer stands, and a prompt gets a turn of its own. */
+function isSteered(turn: Turn, state: State): boolean {
+  return turn.mailbox.steers().length > 0 && !isAtStepLimit(state);
 }
 
-function steered(turn: Turn, state: State): Next | undefined {
-  // At the step limit the answer stands, and the prompt gets a turn of its own.
-  if (!hasSteers(turn) || state.turnCount >= (state.toolUseContext.limits.maxTurns ?? Infinity))
-    return undefined;
-  return goOn(state, { reason: 'next_turn', detail: 'new prompt' });
+/** A prompt that a hook blocks, or that the store does not hold, adds nothing and so costs no step. */
+async function steered(turn: Turn, state: State): Promise<Next | undefined> {
+  while (isSteered(turn, state)) {
+    const told = await deliverNotes(turn, state);
+    if (told.messages.head !== state.messages.head)
+      return goOn(told, { reason: 'next_turn', detail: 'new prompt' });
+  }
+  return undefined;
 }
 
 async function awaitTasks(turn: Turn, state: State): Promise<Next | undefined> {
@@ -37,14 +42,17 @@ async function awaitTasks(turn: Turn, state: State): Promise<Next | undefined> {
   if (tasks === 0) return undefined;
   const scope = new CancellationScope();
   const summary = `Wait for ${plural(tasks, 'background command')}`;
-  await scope.run(() =>
-    Promise.race([
-      turn.run('awaitTasks', summary, { head: state.messages.head }),
-      condition(() => hasSteers(turn)),
-    ]),
-  );
+  const ended = scope
+    .run(() => turn.run('awaitTasks', summary, { head: state.messages.head }))
+    .then(() => true);
+  let next: Next | undefined;
+  while (!next) {
+    next = (await Promise.race([ended, condition(() => isSteered(turn, state))]))
+      ? goOn(state, { reason: 'next_turn', detail: 'background command', note: { type: 'tasks' } })
+      : await steered(turn, state);
+  }
   scope.cancel();
-  return goOn(state, { reason: 'next_turn', detail: 'background command', note: { type: 'tasks' } });
+  return next;
 }
 
 async function askStopHooks(turn: Turn, state: State): Promise<Next | undefined> {
@@ -78,12 +86,12 @@ async function askGates(turn: Turn, state: State): Promise<Next | undefined> {
   turn.announce(open);
   let next: Next | undefined;
   while (open.length > 0 && !next) {
-    await condition(() => open.some(({ id }) => mailbox.answerTo(id)) || steered(turn, state) !== undefined);
+    await condition(() => open.some(({ id }) => mailbox.answerTo(id)) || isSteered(turn, state));
     const request = open.find(({ id }) => mailbox.answerTo(id));
     const answer = request && mailbox.answerTo(request.id);
     if (!request || !answer) {
-      next = steered(turn, state);
-      break;
+      next = await steered(turn, state);
+      continue;
     }
     open = open.filter((other) => other !== request);
     const { decision, message = '' } = await settle(turn, request, answer);

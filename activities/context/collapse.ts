@@ -10,6 +10,8 @@ import { summarize } from './summarize.js';
 
 /** The share of the context that stays as it is when a collapse is staged. It grows until the commit. */
 const TAIL_SHARE = 0.15;
+/** Compaction takes the place of a collapse that fails, and the turn may be waiting to learn which it will be. */
+const RETRIES = 1;
 
 /** A summary of the conversation up to and including one item. */
 interface Staged {
@@ -39,7 +41,7 @@ export async function stageCollapse(
   const gain = pressureOf(minus(sizeOfItems(span), sizeOfItems(survivors)), usableTokens);
   const through = span.at(-1)?.id;
   if (through === undefined || gain < 2 * PRESSURE.worthwhile) return { staged: false };
-  const summary = await summarize(work, { ...conversation, items: span }, usableTokens);
+  const summary = await summarize(work, { ...conversation, items: span }, usableTokens, RETRIES);
   if (summary.type === 'stop') return { staged: false };
   await commit<Staged>(part(work, 'staged'), { through, summary: summary.text });
   return { staged: true };

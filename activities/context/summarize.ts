@@ -54,6 +54,7 @@ export async function summarize(
   work: Work,
   span: Conversation,
   usableTokens: number,
+  retries?: number,
 ): Promise<{ type: 'summary'; text: string } | { type: 'stop'; terminal: Terminal }> {
   const instruction: UserItem = { kind: 'user', id: 'instruction', origin: 'note', text: INSTRUCTION };
   let terminal: Terminal = {
@@ -66,7 +67,7 @@ export async function summarize(
     const overBudget = await budgetStop(work);
     if (overBudget) return overBudget;
     const maxTokens = Math.min(MAX_SUMMARY_TOKENS, Math.ceil(usableTokens / 5));
-    const reply = await askAside(work, { conversation: request, maxTokens });
+    const reply = await askAside(work, { conversation: request, maxTokens }, { retries });
     if (reply.type === 'stop') return reply;
     if (reply.type === 'text' && reply.text !== '') return { type: 'summary', text: reply.text };
     if (reply.type !== 'too_long')

@@ -6,11 +6,11 @@ import { PATIENCE_ATTEMPTS, modelError, retryLater, send } from './send.js';
 
 type Aside = { type: 'text'; text: string } | { type: 'too_long' } | Extract<Verdict, { type: 'stop' }>;
 
-/** Asks a model for text, outside the conversation. It is paid for and retried like a step. */
+/** Asks a model for text, outside the conversation. It is paid for like a step, and retried like one unless `retries` is lower. */
 export async function askAside(
   work: Work,
   ask: Pick<Ask, 'conversation' | 'maxTokens'>,
-  name?: string,
+  { name, retries }: { name?: string; retries?: number } = {},
 ): Promise<Aside> {
   const { model: usual, fallbackModel = usual } = work.turn.config;
   const model = await modelFor(work.turn, name ?? (work.number > PATIENCE_ATTEMPTS ? fallbackModel : usual));
@@ -29,7 +29,7 @@ export async function askAside(
     case 'too_long':
       return { type: 'too_long' };
     case 'passing':
-      return retryLater(work, sent);
+      return work.number > (retries ?? Infinity) ? modelError(sent.cause) : retryLater(work, sent);
     case 'rejected':
     case 'fatal':
       return modelError(sent.cause);

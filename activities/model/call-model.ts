@@ -12,14 +12,16 @@ import { modelFor } from '../turn/config.js';
 import type { Work } from '../work.js';
 import { costOf, promptTokensOf } from './catalogue.js';
 import { EarlyStarter } from './early-starter.js';
-import { outputCapOf } from './endpoint.js';
+import { outputCapOf, usableTokensOf } from './endpoint.js';
 import { Live } from './live.js';
 import { budgetStop } from './meter.js';
 import { judge } from './reply.js';
 import type { Ask } from './request.js';
-import { PATIENCE_ATTEMPTS, type Sent, modelError, retryLater, send, tooLong } from './send.js';
+import { PATIENCE_ATTEMPTS, type Sent, isLastAttempt, modelError, retryLater, send } from './send.js';
 
 const MAX_PREVIEW_CHARS = 120;
+/** A window below this is more likely a misread message than a real one. */
+const MIN_LEARNED_WINDOW_TOKENS = 8_000;
 const DISCARD: SessionEvent = { type: 'discard' };
 
 export interface ModelInput {
@@ -68,6 +70,11 @@ export async function callModel(work: Work, input: ModelInput): Promise<Reply> {
   return withoutReply(verdict, [DISCARD, ...notices(told)]);
 }
 
+/** The real window is the one that the server names or, if it names none, no larger than the request that it refused. */
+function learnedFrom({ model }: Ask, windowTokens: number): number | undefined {
+  return windowTokens >= MIN_LEARNED_WINDOW_TOKENS ? usableTokensOf({ ...model, windowTokens }) : undefined;
+}
+
 async function verdictOn(
   work: Work,
   input: ModelInput,
@@ -76,13 +83,17 @@ async function verdictOn(
 ): Promise<Verdict> {
   switch (fault.type) {
     case 'too_long':
-      return tooLong(ask, fault);
+      return {
+        type: 'too_long',
+        cause: fault.cause,
+        usableTokens: learnedFrom(ask, fault.windowTokens ?? input.messages.tokens),
+      };
     case 'rejected':
       return fault;
     case 'fatal':
       return modelError(fault.cause);
     case 'passing': {
-      const persists = work.number >= PATIENCE_ATTEMPTS;
+      const persists = work.number >= PATIENCE_ATTEMPTS || isLastAttempt(work);
       const mayFallBack = work.turn.config.fallbackModel !== undefined && !input.onFallbackModel;
       if (persists && fault.how === 'overloaded' && mayFallBack) return { type: 'overloaded' };
       // An address that has not answered once in this turn is more likely wrong than down.

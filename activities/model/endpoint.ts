@@ -88,6 +88,12 @@ export function describeModel({ client, models }: Endpoint, name: string): Promi
   return described;
 }
 
+/** Keeps what a refusal has shown of a model. Its window is left out: that can be one session's own setting. */
+export async function learn(endpoint: Endpoint, model: Model): Promise<void> {
+  const { windowTokens } = await describeModel(endpoint, model.id);
+  endpoint.models.set(model.id, Promise.resolve({ ...model, windowTokens }));
+}
+
 /** The usual output cap. It is kept low so that most of the window is left for the conversation. */
 export function outputCapOf(model: Model): number {
   return Math.min(DEFAULT_OUTPUT_TOKENS, model.maxOutputTokens, Math.floor(model.windowTokens / 4));

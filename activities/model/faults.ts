@@ -19,6 +19,7 @@ export type Fault = { cause: string } & (
 
 const TOO_LONG =
   /prompt (is )?too long|context (limit|length|size|window)|ContextWindowExceeded|request_too_large/i;
+const ABOUT_IMAGES = /(?<![a-z])(images?|media)(?![a-z])/i;
 const WINDOW = /> (\d+) maximum|context size \((\d+) tokens\)|maximum context length is (\d+)/;
 const UNREACHABLE =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT|ERR_SSL|ERR_TLS)|CERT|bad port/;
@@ -67,7 +68,7 @@ function refusedRequest(error: APIError, ask: Ask, said: string): Fault | undefi
       content: 'thinking',
       cause: `The API refused the model's earlier thinking (${said}).`,
     };
-  if (/image|media/i.test(`${error.errorCode} ${message}`))
+  if (ABOUT_IMAGES.test(`${error.errorCode} ${message}`))
     return { type: 'rejected', content: 'images', cause: `The API refused an image (${said}).` };
   return undefined;
 }

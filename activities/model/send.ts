@@ -2,10 +2,10 @@ import type Anthropic from '@anthropic-ai/sdk';
 import { ApplicationFailure } from '@temporalio/common';
 import type { SessionEvent } from '../../protocol/events.js';
 import type { Verdict } from '../../protocol/steps.js';
-import { redact } from '../../protocol/text.js';
+import { plural, redact } from '../../protocol/text.js';
 import { tell } from '../journal.js';
 import type { Work } from '../work.js';
-import { endpointOf, usableTokensOf } from './endpoint.js';
+import { endpointOf, learn } from './endpoint.js';
 import { type Fault, faultOf } from './faults.js';
 import { Meter } from './meter.js';
 import { type Ask, requestOf } from './request.js';
@@ -21,8 +21,6 @@ const MAX_STALL_FACTOR = 5;
 const MAX_ADJUSTMENTS = 3;
 /** Attempts before an overloaded model is left for the fallback, or an address that never answered is given up. */
 export const PATIENCE_ATTEMPTS = 3;
-/** A window below this is more likely a misread message than a real one. */
-const MIN_LEARNED_WINDOW_TOKENS = 8_000;
 
 /** Watches one request's stream. */
 export interface Watcher {
@@ -68,9 +66,13 @@ export async function send<W extends Watcher | undefined>(
     if (fault.type !== 'adjust') return { ...fault, cause };
     if (adjustments >= MAX_ADJUSTMENTS)
       return { type: 'fatal', cause: `${endpoint.origin} refused the request (${cause}).` };
-    endpoint.models.set(ask.model.id, Promise.resolve(fault.ask.model));
+    await learn(endpoint, fault.ask.model);
     return send(work, fault.ask, watch, adjustments + 1);
   }
+}
+
+export function isLastAttempt({ number, turn }: Work): boolean {
+  return number > (turn.options.maxRetries ?? DEFAULT_MAX_RETRIES);
 }
 
 /** Has Temporal try again, after a delay that no process waits out. Returns only when the retries are used up. */
@@ -80,8 +82,7 @@ export async function retryLater(
   also: SessionEvent[] = [],
 ): Promise<Extract<Verdict, { type: 'stop' }>> {
   const { number: attempt } = work;
-  if (attempt > (work.turn.options.maxRetries ?? DEFAULT_MAX_RETRIES))
-    return modelError(`${fault.cause} Gave up after ${attempt} attempts.`);
+  if (isLastAttempt(work)) return modelError(`${fault.cause} Gave up after ${plural(attempt, 'attempt')}.`);
   const backoff = Math.min(MAX_DELAY_MS, FIRST_DELAY_MS * 2 ** (attempt - 1)) * (0.75 + Math.random() / 4);
   const delayMs = Math.ceil(Math.max(fault.delayMs ?? 0, backoff));
   const text = `${fault.cause} Trying again in ${Math.ceil(delayMs / 1000)} s.`;
@@ -96,13 +97,4 @@ export async function retryLater(
 
 export function modelError(cause: string): Extract<Verdict, { type: 'stop' }> {
   return { type: 'stop', terminal: { reason: 'model_error', cause } };
-}
-
-export function tooLong(
-  ask: Ask,
-  { cause, windowTokens = 0 }: Extract<Fault, { type: 'too_long' }>,
-): Verdict {
-  const usableTokens =
-    windowTokens >= MIN_LEARNED_WINDOW_TOKENS ? usableTokensOf({ ...ask.model, windowTokens }) : undefined;
-  return { type: 'too_long', cause, usableTokens };
 }

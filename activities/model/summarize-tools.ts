@@ -34,7 +34,7 @@ export async function summarizeTools(
   const answer = await askAside(
     work,
     { conversation: { system: SYSTEM, tools: [], items }, maxTokens: MAX_TOKENS },
-    work.turn.config.smallModel,
+    { name: work.turn.config.smallModel, retries: 0 },
   );
   const label = answer.type === 'text' ? oneLine(answer.text, MAX_LABEL_CHARS) : '';
   const event = {

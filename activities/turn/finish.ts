@@ -46,7 +46,8 @@ export async function finishTurn(attempt: Attempt, input: FinishInput): Promise<
   attempt.running.abortOthers(input.turnId, attempt.signal);
   const { db } = attempt.store;
   const known = await readTurn(db, input.turnId);
-  if (!known) throw new UserError('The session was removed from the store while it ran.');
+  if (known?.sessionId !== attempt.workflowId)
+    throw new UserError('The store has no such turn for this session.');
   const owned = { ...attempt, owner: ownerOf(known) };
   const earlier = await recorded<{ result: string }>(owned);
   if (earlier) return earlier;

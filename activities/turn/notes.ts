@@ -66,9 +66,9 @@ export async function addNotes(
     );
     joined.push(note.id);
   }
-  // A request must end with a user message, even when the news has come to nothing.
+  // A request must end with a user message, even when the commands' news has come to nothing.
   const last = (await work.conversations.at(work.owner.sessionId, messages.head)).items.at(-1);
-  if (items.length === 0 && last?.kind === 'assistant')
+  if (items.length === 0 && last?.kind === 'assistant' && notes.some((note) => note.type === 'tasks'))
     items.push(noteItem(`${work.key}-none`, 'There is nothing new. Give your final answer again.'));
   const after = { ...plus(messages, sizeOfItems(items)), head: items.at(-1)?.id ?? messages.head };
   return commit(work, { messages: after, tasks: running.size - ended.length }, async (tx) => {

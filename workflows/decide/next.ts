@@ -50,11 +50,13 @@ export function stop(state: State, reason: TerminalReason, cause?: string): Endi
   return { type: 'stop', state, terminal: { reason, cause } };
 }
 
+export function isAtStepLimit({ turnCount, toolUseContext }: State): boolean {
+  return turnCount >= (toolUseContext.limits.maxTurns ?? Infinity);
+}
+
 /** Every transition passes here, so none outruns `maxTurns`. */
 export function goOn(state: State, transition: Transition): Next {
-  const { maxTurns } = state.toolUseContext.limits;
-  if (maxTurns !== undefined && state.turnCount >= maxTurns) {
-    return stop(state, 'max_turns', `The turn reached its limit of ${plural(maxTurns, 'step')}.`);
-  }
+  if (isAtStepLimit(state))
+    return stop(state, 'max_turns', `The turn reached its limit of ${plural(state.turnCount, 'step')}.`);
   return { type: 'continue', state: { ...state, transition } };
 }

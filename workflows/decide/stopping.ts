@@ -1,7 +1,7 @@
 import type { Note } from '../../protocol/notes.js';
 import type { State, Transition } from '../../protocol/state.js';
 import { oneLine, plural } from '../../protocol/text.js';
-import { type Next, counting, goOn, stop } from './next.js';
+import { type Next, counting, goOn, isAtStepLimit, stop } from './next.js';
 
 const MAX_STRUCTURED_TRIES = 5;
 /** The share of the token budget at which it counts as spent. */
@@ -22,11 +22,11 @@ export function afterInvalidOutput(state: State, transition: Transition): Next {
 
 /** Undefined when there is no budget, it is nearly spent, or nudges have stopped drawing anything. */
 export function budgetNudge(state: State): Next | undefined {
-  const { tokenBudget: budget, maxTurns } = state.toolUseContext.limits;
+  const { tokenBudget: budget } = state.toolUseContext.limits;
   const { outputTokens: spent, nudgedAtTokens, idleNudges: before } = state.counters;
   if (budget === undefined || spent >= budget * NEARLY_SPENT) return undefined;
   // The work is done, and a nudge must not turn that into `max_turns`.
-  if (state.turnCount >= (maxTurns ?? Infinity)) return undefined;
+  if (isAtStepLimit(state)) return undefined;
   const idleNudges = spent - nudgedAtTokens < MIN_USEFUL_ROUND_TOKENS ? before + 1 : 0;
   if (idleNudges > MAX_IDLE_NUDGES) return undefined;
   return goOn(counting(state, { idleNudges, nudgedAtTokens: spent }), {

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { UserError, messageOf } from '../protocol/user-error.js';
+import { UserError, codeOf, messageOf } from '../protocol/user-error.js';
 import { prepareHome } from './home.js';
 import type { Store } from './store.js';
 
@@ -22,6 +22,9 @@ export async function openStore({
     if (error instanceof UserError) throw error;
     const place = databaseUrl ? 'that QUERYLOOP_DATABASE_URL names' : `at ${file}`;
     const cause = error instanceof AggregateError ? error.errors.map(messageOf).join('; ') : messageOf(error);
-    throw new UserError(`Cannot open the store ${place}: ${cause}`, { cause: error });
+    const advice = /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error) ?? '')
+      ? '. Restore it from a backup, or run `queryloop down` and move it away to start with no sessions.'
+      : '';
+    throw new UserError(`Cannot open the store ${place}: ${cause}${advice}`, { cause: error });
   }
 }

@@ -54,10 +54,10 @@ async function formatOf(db: Db): Promise<number> {
   return format;
 }
 
-/** Brings the store to today's format, in one transaction. `lock` keeps other processes out of it. */
-export async function migrate(db: Db, lock: (tx: Db) => Promise<unknown>): Promise<void> {
-  await db.transaction().execute(async (tx) => {
-    await lock(tx);
+/** Brings the store to today's format in one transaction, or closes it. `prepare` keeps other processes out. */
+export async function migrate(db: Db, prepare: (tx: Db) => Promise<unknown>): Promise<void> {
+  const migrated = db.transaction().execute(async (tx) => {
+    await prepare(tx);
     await sql`create table if not exists meta (key text primary key, value text not null)`.execute(tx);
     const pending = MIGRATIONS.slice(await formatOf(tx));
     if (pending.length === 0) return;
@@ -68,5 +68,9 @@ export async function migrate(db: Db, lock: (tx: Db) => Promise<unknown>): Promi
       .values({ key: 'format', value })
       .onConflict((conflict) => conflict.column('key').doUpdateSet({ value }))
       .execute();
+  });
+  await migrated.catch(async (error: unknown) => {
+    await db.destroy();
+    throw error;
   });
 }

@@ -1,24 +1,43 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
 import Database from 'libsql';
 import { LRUCache } from 'lru-cache';
+import { codeOf } from '../protocol/user-error.js';
+import { takingAnyText } from './dialect.js';
 import { migrate } from './migrations.js';
 import type { Db, Tables } from './schema.js';
 import type { Store } from './store.js';
 
 const BUSY_TIMEOUT_MS = 30_000;
+const BUSY_PAUSE_MS = 10;
 const MAX_CACHED_STATEMENTS = 300;
 
 export async function openSqlite(file: string): Promise<Store> {
-  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: connect(file) }) });
+  const db = new Kysely<Tables>({
+    dialect: takingAnyText(new SqliteDialect({ database: await connect(file) })),
+  });
   await migrate(db, async () => undefined);
   return { db, write: groupCommit(db), close: () => db.destroy() };
 }
 
-function connect(file: string): SqliteDatabase {
+/** Of processes that switch a new file at once, SQLite fails all but one, whatever the busy timeout. */
+async function switchToWal(database: Database.Database): Promise<void> {
+  for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; await sleep(BUSY_PAUSE_MS)) {
+    try {
+      database.exec('pragma journal_mode = wal; pragma synchronous = full');
+      return;
+    } catch (error) {
+      if (codeOf(error)?.startsWith('SQLITE_BUSY') && Date.now() < deadline) continue;
+      database.close();
+      throw error;
+    }
+  }
+}
+
+async function connect(file: string): Promise<SqliteDatabase> {
   const database = new Database(file);
-  database.exec(
-    `pragma busy_timeout = ${BUSY_TIMEOUT_MS}; pragma journal_mode = wal; pragma synchronous = full`,
-  );
+  database.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
+  await switchToWal(database);
   const statements = new LRUCache<string, SqliteStatement>({
     max: MAX_CACHED_STATEMENTS,
     // A deferred transaction that reads before it writes fails at once when another process has written.

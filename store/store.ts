@@ -3,7 +3,7 @@ import type { Db } from './schema.js';
 export interface Store {
   /** For reads. */
   db: Db;
-  /** Runs a transaction, which is on disk when this resolves. `run` may be called twice, so it only queries `tx`. */
+  /** Runs a transaction, which is on disk when this resolves. `run` may be called again, so it only queries `tx`. */
   write<T>(run: (tx: Db) => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }

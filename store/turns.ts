@@ -39,6 +39,13 @@ export async function createTurn(
   turn: NewTurn,
   state: 'queued' | 'template' = 'queued',
 ): Promise<void> {
+  // Locks the session's row, so that prompts sent at once are numbered one after the other.
+  const root = await tx
+    .updateTable('sessions')
+    .set((row) => ({ seq: row.ref('seq') }))
+    .where('id', '=', turn.rootId)
+    .returning('seq')
+    .executeTakeFirst();
   await tx
     .insertInto('turns')
     .values((query) => ({
@@ -55,10 +62,7 @@ export async function createTurn(
       options: JSON.stringify(turn.options),
       env: turn.env && JSON.stringify(turn.env),
       delegation: turn.delegation && JSON.stringify(turn.delegation),
-      first_seq: query.fn.coalesce(
-        query.selectFrom('sessions').select('seq').where('id', '=', turn.rootId),
-        query.lit(0),
-      ),
+      first_seq: root?.seq ?? 0,
       created_at: Date.now(),
     }))
     .onConflict((conflict) => conflict.doNothing())

@@ -6,12 +6,15 @@ import { checkPrompt, checkSessionId, titleOf } from '../../protocol/session.js'
 import { UserError } from '../../protocol/user-error.js';
 import { createSession } from '../../store/sessions.js';
 import { type NewTurn, createTurn, readTurn } from '../../store/turns.js';
-import { isWithin } from '../permissions/paths.js';
+import { isWithin, statOf } from '../permissions/paths.js';
 import type { Attempt } from '../work.js';
 
 type Admitted = Pick<NewTurn, 'prompt' | 'options' | 'env'>;
 
-/** What an inline prompt may choose. The rest could widen the worker's policy, or reach outside its roots. */
+/**
+ * What an inline prompt may choose. The rest could widen the worker's policy, or reach outside its roots, as a
+ * worktree does when the repository starts above them.
+ */
 const Inline = z.object({
   prompt: z.string(),
   cwd: z.string().refine(isAbsolute, 'must be an absolute path'),
@@ -25,7 +28,6 @@ const Inline = z.object({
     disallowedTools: true,
     stopGates: true,
     approvalTimeoutMs: true,
-    worktree: true,
     sandbox: true,
   }).default({}),
 });
@@ -45,21 +47,19 @@ async function admitInline({ inline }: Attempt, given: unknown): Promise<Admitte
   const { prompt, options: asked } = parsed.data;
   checkPrompt(prompt);
   const cwd = await realpath(parsed.data.cwd).catch(() => '');
-  if (!inline.roots.some((root) => isWithin(root, cwd)))
+  if (!inline.roots.some((root) => isWithin(root, cwd)) || !statOf(cwd)?.isDirectory())
     throw new UserError(`${parsed.data.cwd} is not a folder under this worker's --allow-root.`);
   const own = inline.options;
   const options = {
-    ...own,
     ...asked,
+    ...own,
     cwd,
-    model: own.model ?? asked.model,
     appendSystemPrompt: [own.appendSystemPrompt, asked.appendSystemPrompt].filter(Boolean).join('\n\n'),
     maxTurns: lower(own.maxTurns, asked.maxTurns),
     maxBudgetUsd: lower(own.maxBudgetUsd, asked.maxBudgetUsd),
     approvalTimeoutMs: lower(own.approvalTimeoutMs, asked.approvalTimeoutMs),
     disallowedTools: [...(own.disallowedTools ?? []), ...(asked.disallowedTools ?? [])],
     stopGates: [...new Set([...(own.stopGates ?? []), ...(asked.stopGates ?? [])])],
-    worktree: own.worktree || asked.worktree,
     sandbox: own.sandbox || asked.sandbox,
   };
   return { prompt, options };

@@ -46,6 +46,7 @@ async function bundle() {
   const { DefaultLogger, bundleWorkflowCode } = await import('@temporalio/worker');
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(root, 'workflows/index.ts'),
+    payloadConverterPath: join(root, 'workflows/payload-converter.ts'),
     logger: new DefaultLogger('ERROR'),
     preloadModules: [join(root, 'scripts/shared-modules.js')],
   });

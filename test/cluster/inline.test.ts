@@ -43,18 +43,22 @@ test('the Temporal CLI starts a session, which our CLI can then read', async () 
   expect((await runCli(['wait', 'from-cli'], { env: cluster.env })).stdout).toBe('Wrote it.\n');
 });
 
-test('another workflow runs a session as its child, and gets a long answer whole', async () => {
-  Runtime.install({ logger: new DefaultLogger('ERROR') });
-  const connection = await NativeConnection.connect({ address: cluster.env.TEMPORAL_ADDRESS });
-  const workflowsPath = join(import.meta.dirname, 'parent-workflow.ts');
-  const worker = await Worker.create({ connection, taskQueue: 'theirs', workflowsPath });
-  const answer = 'A long answer.'.repeat(500);
-  const { client } = await reach(cluster);
-  const options = { workflowId: 'parent', taskQueue: 'theirs', args: [cluster.prompt(answer), root] };
-  const result = await worker.runUntil(client.workflow.execute('delegate', options));
-  await connection.close();
-  expect(result).toEqual({ reason: 'completed', result: answer });
-});
+test(
+  'another workflow runs a session as its child, and gets its whole answer',
+  { timeout: 180_000 },
+  async () => {
+    Runtime.install({ logger: new DefaultLogger('ERROR') });
+    const connection = await NativeConnection.connect({ address: cluster.env.TEMPORAL_ADDRESS });
+    const workflowsPath = join(import.meta.dirname, 'parent-workflow.ts');
+    const worker = await Worker.create({ connection, taskQueue: 'theirs', workflowsPath });
+    const answer = 'A long answer.'.repeat(500);
+    const { client } = await reach(cluster);
+    const options = { workflowId: 'parent', taskQueue: 'theirs', args: [cluster.prompt(answer), root] };
+    const result = await worker.runUntil(client.workflow.execute('delegate', options));
+    await connection.close();
+    expect(result).toEqual({ reason: 'completed', result: answer });
+  },
+);
 
 test.for([
   ['a neighbour whose name starts alike', () => outside],

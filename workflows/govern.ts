@@ -4,11 +4,11 @@ import {
   afterCollapse,
   afterCompaction,
   afterTrim,
-  isCritical,
   needsStaging,
   needsTrim,
   refillBreaker,
   tracking,
+  whenCritical,
 } from './decide/governance.js';
 import { type Ending, type Next, goOn, withTasks } from './decide/next.js';
 import { type Turn, newKey } from './turn.js';
@@ -34,9 +34,9 @@ export async function govern(turn: Turn, before: State): Promise<Ready | Next> {
     );
   }
   if (needsStaging(state)) state = stageCollapse(turn, state);
-  if (!isCritical(state) || state.hasAttemptedReactiveCompact) return { type: 'ready', state };
+  if (!whenCritical(state)) return { type: 'ready', state };
   state = await awaitStaged(turn, state);
-  if (state.autoCompactTracking.staged !== undefined) return goOn(state, { reason: 'collapse_drain_retry' });
+  if (whenCritical(state) === 'collapse') return goOn(state, { reason: 'collapse_drain_retry' });
   return compact(turn, state, 'auto');
 }
 
@@ -100,7 +100,8 @@ async function compact(turn: Turn, state: State, trigger: 'auto' | 'reactive'): 
   });
   switch (outcome.type) {
     case 'compacted':
-      return { type: 'ready', state: afterCompaction(state, outcome.messages) };
+      // A summary can take minutes, and what the user said meanwhile should not wait for a further step.
+      return { type: 'ready', state: await deliverNotes(turn, afterCompaction(state, outcome.messages)) };
     case 'skipped':
       return { type: 'ready', state };
     case 'stop':

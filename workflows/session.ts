@@ -48,7 +48,7 @@ export class Session {
       }
       if (result) return result;
       throw ApplicationFailure.nonRetryable(
-        'No prompt in the store is waiting for this workflow. Start sessions with queryloop.',
+        "The worker's store has no prompt for this workflow. Start sessions with queryloop, and give clients and workers the same QUERYLOOP_DATABASE_URL (or, on SQLite, the same QUERYLOOP_HOME).",
       );
     });
   }

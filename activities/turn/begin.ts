@@ -11,7 +11,6 @@ import { closeLedger } from '../calls/ledger.js';
 import type { Conversation } from '../context/conversation.js';
 import { snapshotOf } from '../context/rewrite.js';
 import { sizeOf, sizeOfItems } from '../context/size.js';
-import { workingMemoryOf } from '../context/working-memory.js';
 import { fireHooks, hasHooks } from '../hooks/fire.js';
 import { append, commit, notices, part, recorded } from '../journal.js';
 import { hasPrice, promptTokensOf } from '../model/catalogue.js';
@@ -21,6 +20,7 @@ import { specOf } from '../tools/registry.js';
 import type { Attempt, Owned, Work } from '../work.js';
 import { type Turn, modelFor } from './config.js';
 import { turnOf } from './load.js';
+import { taskNotes } from './notes.js';
 import { noteItem, submitPrompt } from './prompt.js';
 import { resolveSubagent } from './resolve-subagent.js';
 import { type Resolved, resolveMain } from './resolve.js';
@@ -123,12 +123,13 @@ async function open(owned: Owned, stored: StoredTurn, session: SessionRow, resol
 
   const before = head === undefined ? undefined : await work.conversations.at(session.id, head);
   const context = (started?.context ?? []).map((text, index) => noteItem(`${turn.id}-start-${index}`, text));
+  const { items: ended, tasks } = await taskNotes(work, head);
   const { entries, messages } = extended(turn, before, [
     ...standingNews(turn, before?.items ?? []),
+    ...ended,
     ...context,
     ...prompt.items,
   ]);
-  const tasks = workingMemoryOf(before?.items ?? []).tasks.size;
   const toolUseContext = { turnId: turn.id, agentId: stored.delegation && session.id, limits, tasks };
   const { staged } = JSON.parse(session.kept ?? '{}') as Kept;
   const outcome: Begun = { type: 'begun', messages, toolUseContext, staged, searchable };

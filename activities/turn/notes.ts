@@ -37,17 +37,25 @@ async function wordingOf(work: Work, note: Exclude<Note, { type: 'prompt' | 'tas
   }
 }
 
+/** Notes on the background commands whose end the model has not heard of, and how many still run. */
+export async function taskNotes(
+  work: Work,
+  head: string | undefined,
+): Promise<{ items: UserItem[]; tasks: number }> {
+  const running = head === undefined ? [] : [...(await runningTasks(work, head)).keys()];
+  const items = (await taskNews(work, running)).map(({ text, effects }, index) => ({
+    ...noteItem(`${work.key}-task-${index}`, text),
+    effects: [effects],
+  }));
+  return { items, tasks: running.length - items.length };
+}
+
 /** Appends news for the model: a transition's note, prompts that join the turn, and commands that have ended. */
 export async function addNotes(
   work: Work,
   { messages, notes }: { messages: Messages; notes: Note[] },
 ): Promise<{ messages: Messages; tasks: number }> {
-  const running = await runningTasks(work, messages.head);
-  const ended = await taskNews(work, running.keys());
-  const items: UserItem[] = ended.map(({ text, effects }, index) => ({
-    ...noteItem(`${work.key}-task-${index}`, text),
-    effects: [effects],
-  }));
+  const { items, tasks } = await taskNotes(work, messages.head);
   const events: SessionEvent[] = [];
   const joined: string[] = [];
   for (const note of notes) {
@@ -71,7 +79,7 @@ export async function addNotes(
   if (items.length === 0 && last?.kind === 'assistant' && notes.some((note) => note.type === 'tasks'))
     items.push(noteItem(`${work.key}-none`, 'There is nothing new. Give your final answer again.'));
   const after = { ...plus(messages, sizeOfItems(items)), head: items.at(-1)?.id ?? messages.head };
-  return commit(work, { messages: after, tasks: running.size - ended.length }, async (tx) => {
+  return commit(work, { messages: after, tasks }, async (tx) => {
     for (const id of joined) await updateTurn(tx, id, { state: 'steered', claimed_by: work.turn.id });
     await append(tx, work, { parent: messages.head, entries: items, events });
   });

@@ -13,8 +13,14 @@ export function tracking(state: State, changes: Partial<AutoCompactTracking>): S
   return { ...state, autoCompactTracking: { ...state.autoCompactTracking, ...changes } };
 }
 
-export function isCritical(state: State): boolean {
+function isCritical(state: State): boolean {
   return pressure(state) >= PRESSURE.critical;
+}
+
+/** What a context that is nearly full calls for. After a reactive compaction, only progress allows another. */
+export function whenCritical(state: State): 'collapse' | 'compact' | undefined {
+  if (!isCritical(state) || state.hasAttemptedReactiveCompact) return undefined;
+  return state.autoCompactTracking.staged === undefined ? 'compact' : 'collapse';
 }
 
 /** A trim that left the pressure high is not repeated until there is enough that is new to trim. */

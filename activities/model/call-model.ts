@@ -70,8 +70,12 @@ export async function callModel(work: Work, input: ModelInput): Promise<Reply> {
   return withoutReply(verdict, [DISCARD, ...notices(told)]);
 }
 
-/** The real window is the one that the server names or, if it names none, no larger than the request that it refused. */
-function learnedFrom({ model }: Ask, windowTokens: number): number | undefined {
+/**
+ * The real window is the one that the server names or, if it names none, smaller than the request that it refused.
+ * A request with images may have been refused for their bytes, which says nothing of the window.
+ */
+function learnedFrom({ model }: Ask, refused: Messages, named: number | undefined): number | undefined {
+  const windowTokens = named ?? (refused.images === 0 ? refused.tokens : 0);
   return windowTokens >= MIN_LEARNED_WINDOW_TOKENS ? usableTokensOf({ ...model, windowTokens }) : undefined;
 }
 
@@ -86,7 +90,7 @@ async function verdictOn(
       return {
         type: 'too_long',
         cause: fault.cause,
-        usableTokens: learnedFrom(ask, fault.windowTokens ?? input.messages.tokens),
+        usableTokens: learnedFrom(ask, input.messages, fault.windowTokens),
       };
     case 'rejected':
       return fault;

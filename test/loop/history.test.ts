@@ -3,7 +3,7 @@ import { RawValue } from '@temporalio/common';
 import { expect, test } from 'vitest';
 import { reach } from '../../client/link.js';
 import { call } from '../../client/testing/index.js';
-import { agent } from '../support/agent.js';
+import { agent, until } from '../support/agent.js';
 import { held, prose, read } from './support.js';
 
 /** Payloads as text, so that what they hold can be searched and measured. */
@@ -105,5 +105,25 @@ test('forged input starts nothing, and leaves the session as it was', async () =
       await expect(started).rejects.toThrow('Workflow execution failed');
     }
   }
+  // Temporal gives a cron run a predecessor, as it does a run that continued as new.
+  const cron = await client.workflow.start('queryLoop', {
+    workflowId: a.id,
+    taskQueue,
+    args: [handedOver],
+    cronSchedule: '@every 1s',
+  });
+  await until(async () => (await a.histories()).length > 2);
+  await cron.terminate();
   expect((await a.run('again')).result.result).toBe('Again.');
+});
+
+test('a forged prompt does not withdraw a stop gate', async () => {
+  const a = await agent(['Done.']);
+  const running = a.run('go', { stopGates: ['review'] });
+  const [gate] = await a.waiting();
+  const handle = await a.handle();
+  await handle.signal('prompt', { id: 'none', delivery: 'steer' });
+  await until(async () => payloadsOf(await a.histories()).includes('addNotes'));
+  await handle.signal('stopVerdict', { id: gate.id, decision: 'accept' });
+  expect((await running).result).toMatchObject({ result: 'Done.', num_turns: 1 });
 });

@@ -34,11 +34,15 @@ test.each(schedules.map((schedule) => [schedule]))(
   async (schedule) => {
     const acts = [];
     const said = [];
-    const say = (how) => a.engine[how](`say-${said.push(said.length) - 1};`);
+    const say = async (how) => {
+      const n = said.push(said.length) - 1;
+      return { n, ...(await a.engine[how](`say-${n};`)) };
+    };
+    const neverBegun = [];
     let served = 0;
     const script = async () => {
       const n = served++;
-      const { reply = 'answer', act = 'nothing', waits } = schedule[n] ?? {};
+      const { reply, act, waits } = schedule[n] ?? { reply: 'answer', act: 'nothing' };
       if (act !== 'nothing') acts.push(act === 'interrupt' ? a.engine.interrupt() : say(act));
       if (waits) await acts.at(-1);
       return REPLIES[reply](n);
@@ -49,9 +53,11 @@ test.each(schedules.map((schedule) => [schedule]))(
       options: { tools: ['Read', 'Bash'], allowedTools: ['Bash'], stepsPerRun: 5 },
     });
     const messages = new Map();
-    const follow = async ({ promptId }) => {
+    const follow = async ({ n, promptId }) => {
       const turn = await collect(a.engine.follow(promptId));
       for (const message of turn.messages) messages.set(message.uuid, message);
+      if (turn.system('init').length === 0 && turn.result.terminal_reason === 'aborted_streaming')
+        neverBegun.push(n);
       const steps = turn.system('transition').map((transition) => transition.step);
       expect(steps).toEqual(steps.toSorted((x, y) => x - y));
       return turn.result;
@@ -68,6 +74,6 @@ test.each(schedules.map((schedule) => [schedule]))(
     const effects = (a.file('log') ?? '').split('\n').filter(Boolean).map(Number);
     expect(effects).toEqual([...new Set(effects)].toSorted((x, y) => x - y));
     expect(effects.filter((n) => DISCARDED.includes(schedule[n].reply))).toEqual([]);
-    expect(heard(a, /(?<=say-)\d+(?=;)/g).map(Number)).toEqual(said);
+    expect(heard(a, /(?<=say-)\d+(?=;)/g).map(Number)).toEqual(said.filter((n) => !neverBegun.includes(n)));
   },
 );

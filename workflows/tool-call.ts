@@ -1,4 +1,4 @@
-import { executeChild, isCancellation } from '@temporalio/workflow';
+import { CancellationScope, CancelledFailure, executeChild, isCancellation } from '@temporalio/workflow';
 import { type LoopInput, WORKFLOW_TASK_TIMEOUT_MS, WORKFLOW_TYPE } from '../protocol/session.js';
 import type { Call, ToolOutcome } from '../protocol/steps.js';
 import { type InputOf, runActivity, runQuickly, summaryOf } from './activity-calls.js';
@@ -12,6 +12,8 @@ export async function attemptCall(
   call: Call,
   where: Pick<InputOf<'runTool'>, 'head' | 'phase'>,
 ): Promise<ToolOutcome> {
+  // Neither a local activity nor a cancelled child, which completes as usual, lets an interrupt be felt.
+  if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('Interrupted');
   const input = { turnId: turn.id, key: call.id, ...where };
   if (where.phase === 'early') turn.early.add(call.id);
   const summary = where.phase === 'report' ? `Report of ${call.label}` : call.label;

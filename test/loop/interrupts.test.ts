@@ -66,7 +66,9 @@ test.each([
 ])('an interrupt ends %s', async (_name, script, turnOptions) => {
   const a = await agent([...script, 'Back.'], { options });
   const reached = () => until(() => a.file('pid') && a.model.requests.length === script.length);
-  expect(await interrupted(a, reached, turnOptions)).toMatch(/^aborted_/);
+  expect(await interrupted(a, reached, turnOptions)).toBe(
+    script.at(-1)?.calls ? 'aborted_tools' : 'aborted_streaming',
+  );
   await ended(a);
 });
 

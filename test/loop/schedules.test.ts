@@ -56,8 +56,9 @@ test.each(schedules.map((schedule) => [schedule]))(
     const follow = async ({ n, promptId }) => {
       const turn = await collect(a.engine.follow(promptId));
       for (const message of turn.messages) messages.set(message.uuid, message);
-      if (turn.system('init').length === 0 && turn.result.terminal_reason === 'aborted_streaming')
-        neverBegun.push(n);
+      // An interrupt can end a turn before its prompt has reached the conversation.
+      const isShown = turn.system('prompt').some(({ text }) => text === `say-${n};`);
+      if (!isShown && turn.result.terminal_reason === 'aborted_streaming') neverBegun.push(n);
       const steps = turn.system('transition').map((transition) => transition.step);
       expect(steps).toEqual(steps.toSorted((x, y) => x - y));
       return turn.result;

@@ -3,10 +3,11 @@ import { messageOf } from '../../protocol/user-error.js';
 import { fireHooks, hasHooks } from '../hooks/fire.js';
 import { commit, part, recorded } from '../journal.js';
 import { unlessAborted } from '../mcp/abort.js';
+import { guardsOf } from '../permissions/index.js';
 import { type ToolOutput, failure } from '../tools/tool.js';
 import { type Work, requireRegular } from '../work.js';
 import { type Intent, JournalFault, type LoadedCall, claimCall, contextOf } from './call.js';
-import { type Ended, type Valid, asCall } from './screen.js';
+import { type Ended, type Valid, asCall, grantedPolicy } from './screen.js';
 
 export const OUTCOME_UNKNOWN =
   'Interrupted, outcome unknown: the call started, and may or may not have taken effect. It was not repeated. Check before you make it again.';
@@ -19,10 +20,13 @@ async function run(
 ): Promise<ToolOutput> {
   if (tool.pace === 'slow') requireRegular(work);
   if (tool.afterCrash === 'report' && !(await claimCall(work, intent)).first) return failure(OUTCOME_UNKNOWN);
+  const context = contextOf(work, call, intent);
+  // A host that was granted for the session counts as one that a rule names, at each redirect too.
+  if (tool.access(input, call.cwd).type === 'fetch') context.guards = guardsOf(await grantedPolicy(work));
   try {
     work.signal.throwIfAborted();
     // A handler that ignores its signal must not hold up an interrupt or a shutdown.
-    return await unlessAborted(tool.run(input, contextOf(work, call, intent)), work.signal);
+    return await unlessAborted(tool.run(input, context), work.signal);
   } catch (error) {
     if (work.signal.aborted || error instanceof JournalFault) throw error;
     return failure(`${tool.name} failed: ${messageOf(error)}`);

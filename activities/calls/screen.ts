@@ -4,12 +4,13 @@ import { grantRules, grantedRules } from '../../store/grants.js';
 import { type StoredRequest } from '../../store/requests.js';
 import { fireHooks } from '../hooks/fire.js';
 import { part, recorded } from '../journal.js';
-import { type Call, type Decision, decide, withAllowRules } from '../permissions/index.js';
+import { type Call, type Decision, type Policy, decide, withAllowRules } from '../permissions/index.js';
 import { realPath } from '../permissions/paths.js';
 import { answered, askUserQuestion } from '../tools/ask-user-question.js';
 import { type Tool, type ToolOutput, failure } from '../tools/tool.js';
 import type { Work } from '../work.js';
 import type { LoadedCall } from './call.js';
+import { movedTarget } from './targets.js';
 
 type Json = Record<string, unknown>;
 
@@ -67,11 +68,18 @@ function denied({ raw }: Valid, why: string, rest: Partial<Ended> = {}): Screene
   return { type: 'ended', output: failure(why), denied: raw, ...rest };
 }
 
+/** The turn's policy, with what `approve --always` and PermissionRequest hooks have added for the session. */
+export async function grantedPolicy({ turn, store, owner }: Work): Promise<Policy> {
+  return withAllowRules(turn.config.policy, await grantedRules(store.db, owner.rootId));
+}
+
 /** The session's own grants are looked up only when the turn's policy is not enough. */
-async function decideWithGrants({ turn, store, owner }: Work, call: Call): Promise<Decision> {
-  const decision = await decide(turn.config.policy, call);
-  const granted = decision.type === 'allow' ? [] : await grantedRules(store.db, owner.rootId);
-  return granted.length === 0 ? decision : decide(withAllowRules(turn.config.policy, granted), call);
+async function decideWithGrants(work: Work, call: Call): Promise<Decision> {
+  const { policy } = work.turn.config;
+  const decision = await decide(policy, call);
+  if (decision.type === 'allow') return decision;
+  const granted = await grantedPolicy(work);
+  return granted.rules.allow.length === policy.rules.allow.length ? decision : decide(granted, call);
 }
 
 function firePreToolUse(work: Work, call: LoadedCall, valid: Valid) {
@@ -203,7 +211,11 @@ export async function screenAnswered(
   }
   if (request.kind === 'question') return { type: 'ended', output: answered(answer), notes };
   const { updatedInput } = (await grantOf(work, answer)) ?? {};
-  return updatedInput
-    ? approved(work, call, updatedInput, notes)
-    : approved(work, call, raw, notes, request.path);
+  if (updatedInput) return approved(work, call, updatedInput, notes);
+  const screened = await approved(work, call, raw, notes, request.path);
+  if (screened.type !== 'run') return screened;
+  const moved = await movedTarget(work, asCall(screened, call), request.cwd);
+  if (moved === undefined) return screened;
+  const why = `The command now leads to ${moved}, which it did not when approval was asked for, so it did not run. Make the call again if you mean that.`;
+  return denied({ ...given, raw }, why, { notes });
 }

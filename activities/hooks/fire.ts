@@ -7,7 +7,7 @@ import { statOf } from '../permissions/paths.js';
 import { type Work, requireRegular } from '../work.js';
 import { matchingHooks, runHooks } from './run-hooks.js';
 import { writeTranscript } from './transcript.js';
-import type { HookContext, HookFields, HookInput, HookOutcome } from './types.js';
+import type { Hook, HookContext, HookFields, HookInput, HookOutcome } from './types.js';
 
 const SILENCE: HookOutcome = { blocks: [], failures: [], allowRules: [], context: [], notices: [] };
 
@@ -38,23 +38,34 @@ function journalOf({ store, owner: { rootId } }: Work): HookContext['journal'] {
   };
 }
 
+/** A call is screened by its own activity and by the one that gathers a reply's questions, maybe at the same time. */
+const underWay = new Map<string, Promise<HookOutcome>>();
+
 /** Runs an event's hooks once under the attempt's key, and tells followers of their notices. With none, it does nothing. */
 export async function fireHooks<Event extends HookEvent>(
   work: Work,
   event: Event,
   fields: HookFields[Event],
-  { subject, head, call }: Firing,
+  firing: Firing,
 ): Promise<HookOutcome> {
-  const { turn, owner, key, signal } = work;
-  const { config } = turn;
-  const hooks = matchingHooks(config.hooks, work.hooks, event, subject);
+  const hooks = matchingHooks(work.turn.config.hooks, work.hooks, event, firing.subject);
   if (hooks.length === 0) return SILENCE;
   const earlier = await recorded<HookOutcome>(work);
   if (earlier) return earlier;
   requireRegular(work);
+  const id = `${work.turn.sessionDir}/${work.key}`;
+  const outcome =
+    underWay.get(id) ??
+    fire(work, hooks, { hook_event_name: event, ...fields }, firing).finally(() => underWay.delete(id));
+  underWay.set(id, outcome);
+  return outcome;
+}
+
+async function fire(work: Work, hooks: Hook[], fields: object, { head, call }: Firing): Promise<HookOutcome> {
+  const { turn, owner, key, signal } = work;
+  const { config } = turn;
   const cwd = call && statOf(call.cwd)?.isDirectory() ? call.cwd : config.policy.root;
   const input = {
-    hook_event_name: event,
     session_id: owner.rootId,
     transcript_path: await writeTranscript(work, head),
     cwd,

@@ -1,10 +1,12 @@
 import { type Answer, type Request, type Waiting } from '../../protocol/requests.js';
 import { grantRules } from '../../store/grants.js';
 import { openRequests, readRequest, settleRequests } from '../../store/requests.js';
+import { readSession } from '../../store/sessions.js';
 import { type LoadedCall, contextOf, loadCall } from '../calls/call.js';
 import { labelOf } from '../calls/plan.js';
 import { refusal } from '../calls/run-tool.js';
-import { type Screened, grantOf, screen } from '../calls/screen.js';
+import { type Screened, asCall, grantOf, screen } from '../calls/screen.js';
+import { noteTargets } from '../calls/targets.js';
 import { fireHooks } from '../hooks/fire.js';
 import { commit, part, recorded } from '../journal.js';
 import { answerOf } from '../turn/result.js';
@@ -64,7 +66,9 @@ export async function askPeople(
     const call = await loadCall(own, head);
     // No advice here: whether a later call will fail depends on those before it.
     const screened = await screen(own, call, async () => undefined).catch(refusal);
-    if (screened.type === 'ask') asked.push(await requestFor(own, call, screened));
+    if (screened.type !== 'ask') continue;
+    await noteTargets(own, asCall(screened, call));
+    asked.push(await requestFor(own, call, screened));
   }
   return open(work, asked);
 }
@@ -104,12 +108,13 @@ const ANSWER_COMMANDS = { approval: 'approve', question: 'answer', stop_gate: 'a
 
 /** Fires the Notification hooks for requests that wait, with the commands that answer them. */
 export async function notify(work: Work, { requests: ids }: { requests: string[] }): Promise<void> {
+  const head = (await readSession(work.store.db, work.owner.sessionId))?.head ?? undefined;
   for (const id of ids) {
     const { request, answer } = (await readRequest(work.store.db, id)) ?? {};
     if (!request || answer) continue;
     const type = request.kind === 'question' ? 'elicitation_dialog' : 'permission_prompt';
     const message = `${request.label} is waiting for you in ${request.cwd}. Answer with: queryloop ${ANSWER_COMMANDS[request.kind]} ${id}`;
     const fields = { message, title: 'queryloop needs you', notification_type: type, request_id: id };
-    await fireHooks(part(work, id), 'Notification', fields, { subject: type, head: undefined });
+    await fireHooks(part(work, id), 'Notification', fields, { subject: type, head });
   }
 }

@@ -2,7 +2,7 @@ import type { RuleKind } from '../../protocol/settings.js';
 import type { Access } from '../tools/tool.js';
 import { permissionForFile, restrictionsOnFile } from './file-access.js';
 import { type Finding, restrictionsOn } from './finding.js';
-import { targetOf } from './paths.js';
+import { type Target, targetOf } from './paths.js';
 import { type Policy, ruleIn, withAllowRules } from './policy.js';
 import {
   type CompiledRule,
@@ -48,6 +48,11 @@ export async function decide(policy: Policy, call: Call): Promise<Decision> {
   if (policy.mode === 'dontAsk')
     return { type: 'deny', reason: `${reason} Nobody is asked in dontAsk mode.` };
   return { type: 'ask', reason, always: await rulesToAdmit(policy, call, findings) };
+}
+
+/** The files that the call needs approval for. */
+export async function targetsOf(policy: Policy, call: Call): Promise<Target[]> {
+  return (await obstaclesTo(policy, call)).flatMap(({ target }) => target ?? []);
 }
 
 /** The findings that count under this mode and hook verdict, the strictest first. */

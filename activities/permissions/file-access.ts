@@ -25,7 +25,7 @@ export function restrictionsOnFile(rules: Rules, action: Action, target: Target)
   return [
     ...restrictionsOn(subject, rules, (rule) => coversFile(rule, action, target)),
     ...(guard ? [{ level: 'guarded', reason: `${subject} needs approval: ${guard}.` } as const] : []),
-  ];
+  ].map((finding) => ({ ...finding, target }));
 }
 
 /** Empty when the workspace, the mode or an allow rule admits it. */
@@ -45,7 +45,8 @@ export function permissionForFile(rules: Rules, tool: string, action: Action, ta
   const reason = `${describe(action, target)} needs approval${isInside ? '' : ': it is outside the workspace'}.`;
   // A rule for a folder covers all that is below it, which is too much for `/` or a home.
   const isBroad = statOf(real)?.isDirectory() && (action === 'edit' || isWithin(real, rules.policy.userHome));
-  return [{ level: 'unlisted', reason, ...(!isBroad && { rule: `${general}(${patternFor(real)})` }) }];
+  const rule = isBroad ? undefined : `${general}(${patternFor(real)})`;
+  return [{ level: 'unlisted', reason, rule, target }];
 }
 
 function describe(action: Action, { written, real }: Target): string {

@@ -1,3 +1,4 @@
+import type { Target } from './paths.js';
 import type { CompiledRule, Rules } from './rules.js';
 
 /** One thing that stands between a call and running. A call without findings runs. */
@@ -10,6 +11,8 @@ export interface Finding {
   reason: string;
   /** The narrowest allow rule that would lift it. */
   rule?: string;
+  /** The file that it is about. */
+  target?: Target;
 }
 
 export const RESTRICTIONS = ['deny', 'ask'] as const;

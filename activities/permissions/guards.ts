@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { RuleKind } from '../../protocol/settings.js';
 import type { Confinement, Guards } from '../tools/tool.js';
 import { type Action, PROTECTED_FILES, PROTECTED_FOLDERS, restrictionsOnFile } from './file-access.js';
+import { codeIn, gitFoldersOf } from './git-folders.js';
 import { isWithin, statOf, targetOf } from './paths.js';
 import type { Policy } from './policy.js';
 import { type CompiledRule, coversHost, coversTool, rulesOf } from './rules.js';
@@ -51,10 +52,12 @@ export function confinementOf(policy: Policy): Confinement {
   ];
   const beyond = allowed.filter((folder) => !isWithin(rules.root, folder) && !overlapsFormerRoot(folder));
   const isRootInState = isWithin(rules.home, rules.root);
+  const git = gitFoldersOf(rules.root, policy.userHome);
   return {
-    writable: policy.readOnly ? [] : unique([...folders, ...beyond]),
+    writable: policy.readOnly ? [] : unique([...folders, ...beyond, ...git.writable]),
     unwritable: unique([
       ...folders.flatMap(protectedPathsIn),
+      ...git.unwritable,
       ...rules.settingsFiles,
       ...(isRootInState ? [] : [rules.home]),
       ...restricted('edit'),
@@ -66,13 +69,10 @@ export function confinementOf(policy: Policy): Confinement {
   };
 }
 
-/** Committing writes all over a `.git` folder, so only the parts of it that run code are closed. */
 function protectedPathsIn(folder: string): string[] {
   return [...PROTECTED_FOLDERS, ...PROTECTED_FILES].flatMap((name) => {
     const path = join(folder, name);
-    return name === '.git' && statOf(path)?.isDirectory()
-      ? [join(path, 'hooks'), join(path, 'config')]
-      : path;
+    return name === '.git' && statOf(path)?.isDirectory() ? codeIn(path) : path;
   });
 }
 

@@ -7,6 +7,8 @@ export interface Use {
   path: string;
   /** `tree` reaches all that is below the path; `links` also follows the links that it finds there. */
   reach?: 'tree' | 'links';
+  /** Git quotes the files that it tracks in this folder's repository, or all that it ever has. Only `within`, if that is set. */
+  quotes?: { reach: 'tracked' | 'history'; within?: string[] };
   /** The paths whose contents land here. */
   from?: string[];
 }

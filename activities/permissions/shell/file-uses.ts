@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import {
   type Action,
   coversFile,
@@ -12,6 +12,7 @@ import { type Target, isWithin, statOf, targetOf } from '../paths.js';
 import type { CompiledRule, Rules } from '../rules.js';
 import type { Use } from './arguments.js';
 import { UNKNOWN } from './expand.js';
+import { trackedFiles } from './tracked.js';
 import { MAX_TREE_ENTRIES, entriesBelow } from './tree.js';
 
 /** What stands against one use of a path by the command `label`. */
@@ -28,6 +29,7 @@ export async function judgeUse(rules: Rules, use: Use, label: string): Promise<F
   if (/^\/dev\/(tcp|udp)\//.test(target.written))
     findings.push({ level: 'change', reason: `${label} opens a connection.` });
   if (use.reach) findings.push(...(await judgeTree(rules, action, target, use.reach, label)));
+  if (use.quotes) findings.push(...(await judgeQuotes(rules, target, use.quotes, label)));
   const sources = use.from?.filter((source) => source !== UNKNOWN) ?? [];
   for (const source of sources) findings.push(...(await judgeArrival(rules, source, use.path)));
   return findings;
@@ -89,6 +91,25 @@ async function judgeTree(
     );
   const escapes = entries.filter(({ real }) => !holds(real) || isState(rules, real));
   return [...findings, ...firstOfEachLevel(escapes.flatMap((entry) => judgeFile(rules, action, entry)))];
+}
+
+async function judgeQuotes(
+  rules: Rules,
+  folder: Target,
+  { reach, within }: NonNullable<Use['quotes']>,
+  label: string,
+): Promise<Finding[]> {
+  const restrictions = [...rules.deny, ...rules.ask].filter(isAbout('read'));
+  if (restrictions.length === 0) return [];
+  const files = await trackedFiles(folder.real, reach);
+  if (!files) return doubtsOn(`Git cannot quickly list what ${label} may print`, rules, isAbout('read'));
+  const limits = within?.map((path) => resolve(folder.real, path));
+  const covers = (path: string) => (rule: CompiledRule) =>
+    coversFile(rule, 'read', { written: path, real: path });
+  const hit = files.find(
+    (path) => (limits?.some((limit) => isWithin(limit, path)) ?? true) && restrictions.some(covers(path)),
+  );
+  return hit === undefined ? [] : doubtsOn(`${label} may print the tracked file ${hit}`, rules, covers(hit));
 }
 
 /** A copy or move also writes the source's name in a folder, and every name below the source. */

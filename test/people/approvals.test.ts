@@ -63,8 +63,8 @@ test('bare signals answer, and those that are malformed, misdirected or repeated
   expect(readdirSync(a.cwd)).toEqual(['b']);
 });
 
-test('an approval works once, and --always admits that command for the session and no other', async () => {
-  const same = bash('node -p 1');
+test('an approval works once, even for a reused call id, and --always admits that command for the session and no other', async () => {
+  const same = { ...bash('node -p 1'), id: 'call_0' };
   const a = await agent(steps(same, same, same, bash('node -p 2')));
   const run = a.run('go');
   await a.answer((await a.waiting())[0].id, ALLOW);

@@ -29,10 +29,12 @@ test('git asks before it prints a denied file that it tracks or once did, and on
     'git status -v',
     'git -C src diff',
     'git diff --stat -p',
+    'git diff --src-prefix --stat',
   ];
   const past = [
     'git show',
     'git log -p',
+    'git log --grep -- -p',
     'git log -U0 -3',
     'git diff HEAD~1',
     'git log -p --full-diff -- src',
@@ -43,7 +45,7 @@ test('git asks before it prints a denied file that it tracks or once did, and on
     ['old.key', past],
     ['.env', []],
   ]) {
-    const policy = await policyIn(top, { deny: [`Read(${file})`] });
+    const policy = await policyIn(top, { deny: [`Read(${String(file)})`] });
     const lines = [...quiet, ...present, ...past].filter((line) => file !== '.env' || !line.includes('grep'));
     const verdicts = await Promise.all(lines.map((line) => verdict(policy, bash(policy, line))));
     expect(lines.filter((_line, index) => verdicts[index] !== 'allow')).toEqual(asked);

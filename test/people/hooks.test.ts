@@ -163,6 +163,18 @@ test("a slow HTTP guard's denial stands while the call beside it is being asked 
   expect([a.results(), guard.seen.length]).toEqual([[ok('A'), failed('hook blocked')], 2]);
 });
 
+test('a hook that is running when the worker dies is heard out, and neither it nor its call runs again', async () => {
+  const slow = 'echo hook >>log; until [ -e go ]; do sleep 0.1; done; echo "lint fails" >&2; exit 2';
+  const a = await agent(steps(bash('echo call >>log; echo out')), { ownStack: true });
+  const run = a.run('go', { allowedTools: ['Bash'], settings: { hooks: { PostToolUse: hook(slow) } } });
+  await until(() => a.file('log')?.includes('hook'));
+  await a.kill('worker');
+  writeFileSync(join(a.cwd, 'go'), '');
+  await run;
+  expect([a.file('log'), a.results()]).toEqual(['call\nhook\n', [ok('out')]]);
+  expect(JSON.stringify(a.sent().at(-1))).toContain('lint fails');
+});
+
 test('a project needs trust for its hooks, and again when they change', async () => {
   const settings = (word) => `\ufeff${JSON.stringify({ hooks: { Stop: hook(`echo ${word} >>log`) } })}\r\n`;
   const a = await agent(() => 'Done.', { files: { '.claude/settings.json': settings('first') } });

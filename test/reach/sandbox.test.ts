@@ -29,17 +29,18 @@ test("a confined command, a subagent's too, can neither write outside nor reach 
     `echo x >${outside}/escaped`,
     `exec 5<>/dev/tcp/${address.replace(':', '/')}`,
     `test -e ${a.env.QUERYLOOP_HOME}/stack`,
+    process.platform === 'linux' ? `test -e /proc/${process.pid}` : `kill -0 ${process.pid}`,
   ]);
   await a.run('go', SANDBOX);
   expect([a.results(1), a.results(3)].flat().map(({ text }) => text)).toEqual([
-    'yes\nno\nno\nno',
-    'yes\nno\nno\nno',
+    'yes\nno\nno\nno\nno',
+    'yes\nno\nno\nno\nno',
   ]);
   expect([readdirSync(outside), a.file('inside')]).toEqual([[], 'x\n']);
 
   const open = await agent(steps(probe));
   await open.run('go', { permissionMode: 'bypassPermissions' });
-  expect(open.results()[0].text).toBe('yes\nyes\nyes\nyes');
+  expect(open.results()[0].text).toBe('yes\nyes\nyes\nyes\nyes');
 });
 
 test.each([

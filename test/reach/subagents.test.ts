@@ -67,7 +67,7 @@ test("a grandchild's approval reaches the root's inbox, and it can delegate no f
   );
   expect(mayDelegate).toEqual([true, true, false]);
   const output = a.model.requests.reduce((sum, request) => sum + request.usage.output_tokens, 0);
-  expect(result.usage.output_tokens).toBe(output);
+  expect(Object.values(result.modelUsage)).toMatchObject([{ outputTokens: output }]);
 });
 
 test.each([

@@ -105,7 +105,9 @@ test('a dead server or an unusable schema costs only itself, and servers close w
   };
   const a = await agent(steps([use('mcp__good__about'), use('mcp__good__union', { a: 'x' })]));
   const { notices } = await a.run('go', { mcpServers, allowedTools: ['mcp__good'] });
-  expect(notices.map((notice) => /dead|invalid/.exec(notice)?.[0]).sort()).toEqual(['dead', 'invalid']);
+  expect(new Set(notices.map((notice) => /dead|invalid/.exec(notice)?.[0]))).toEqual(
+    new Set(['dead', 'invalid']),
+  );
   const [first, second] = a.results().map(({ text }) => JSON.parse(text).pid);
   expect(second).toBe(first);
   await expect

@@ -1,5 +1,6 @@
-import { type Arguments, type Behaviour, type Use, mentionsIn, readArguments, usesOf } from './arguments.js';
+import { type Behaviour, mentionsIn, readArguments, usesOf } from './arguments.js';
 import { UNKNOWN } from './expand.js';
+import { quotedBy } from './git-quotes.js';
 
 const VALUED_GLOBALS = ['-C', '-c', '--git-dir', '--work-tree', '--namespace', '--config-env'];
 const QUERIES =
@@ -8,9 +9,6 @@ const QUERIES =
 /** Options of the queries that write a file, read one from anywhere, or start a program. */
 const UNSAFE = `--output --ext-diff --textconv --no-index --open-files-in-pager --contents --ignore-revs-file
   --exclude-from --show-signature --help -O`;
-const PATCHES = `-p -u -c -U -L -W --patch --patch-with-stat --patch-with-raw --unified --cc --dd --binary --check
-  --diff-merges --remerge-diff --word-diff --word-diff-regex --color-words --function-context`;
-const SUMMARIES = '--stat --numstat --shortstat --name-only --name-status --no-patch -s --quiet';
 /** Subcommands that only list when their arguments, joined by spaces, look like this. */
 const LISTINGS = new Map([
   ['branch', /^((-[arv]+|--(all|remotes|verbose|show-current|list|merged|no-merged))( |$))*$/],
@@ -67,34 +65,6 @@ export function git(args: string[]): Behaviour {
       ...(quotes ? mentions : []),
     ],
   };
-}
-
-function printsContents(command: string, given: Arguments): boolean {
-  if (command === 'status') return given.has('-v --verbose');
-  if (command === 'grep') return given.operands.length > 1;
-  if (command === 'log') return given.has(PATCHES);
-  if (command === 'diff' && given.has('--no-index')) return false;
-  return (command === 'diff' || command === 'show') && (given.has(PATCHES) || !given.has(SUMMARIES));
-}
-
-/** The files that a query may print without naming them. */
-function quotedBy(command: string, args: string[]): Use['quotes'] {
-  const end = args.includes('--') ? args.indexOf('--') : args.length;
-  const given = readArguments(args.slice(0, end), '-n -S -G');
-  const { operands } = given;
-  const showsNamedFiles =
-    command === 'show' &&
-    operands.length > 0 &&
-    operands.every((name) => /^[\w~^/.-]*:[^/:][^:]*$/.test(name));
-  if (showsNamedFiles || !printsContents(command, given)) return undefined;
-  const paths = args.slice(end + 1);
-  const isLimited =
-    paths.length > 0 &&
-    /^(diff|log)$/.test(command) &&
-    !given.has('--full-diff --follow -L') &&
-    paths.every((path) => path !== UNKNOWN && !/^:|[*?[\\]/.test(path));
-  const isPresent = /^(diff|status)$/.test(command) && operands.every((name) => name === 'HEAD');
-  return { reach: isPresent ? 'tracked' : 'history', within: isLimited ? paths : undefined };
 }
 
 /** Whether an option hands git a command to run, which a rule for the subcommand was not meant to admit. */

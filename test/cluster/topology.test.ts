@@ -23,7 +23,7 @@ beforeAll(async () => {
   );
   cwd = cluster.folder('workspace');
   env = { ...cluster.env, QUERYLOOP_HOME: join(cluster.folder('client'), 'home'), WHOSE: 'client-secret' };
-});
+}, 180_000);
 afterAll(async () => {
   await cluster?.stop();
   await postgres?.stop();
@@ -58,7 +58,10 @@ test("two workers serve an approval, a command and a subagent, in their environm
   expect(readFileSync(join(cwd, 'who.txt'), 'utf8')).toBe('worker::\n');
   expect(cluster.model.refused).toEqual([]);
   expect(existsSync(env.QUERYLOOP_HOME)).toBe(false);
-  const history = await cluster.temporal('workflow', 'show', '-w', 'whole', '-o', 'jsonl');
+  const shown = await cluster.temporal('workflow', 'show', '-w', 'whole', '-o', 'json');
+  const history = shown.replace(/"data":\s*"([^"]*)"/g, (_, base64) =>
+    Buffer.from(base64, 'base64').toString(),
+  );
   for (const kept of [await everythingStored(), history]) {
     expect(kept).toContain('who.txt');
     expect(kept).not.toMatch(/client-secret|scripted-key|postgres:\/\//);

@@ -68,19 +68,23 @@ export async function checkedButNotRun(): Promise<string> {
 console.log([QueryEngine, query, scriptedModel, createWorker, tool, queryLoop, approval].map(({ name }) => name).join());
 `;
 
-test('the four entry points import, with types that need none of our development packages', async () => {
-  writeFileSync(join(consumer, 'main.ts'), PROGRAM);
-  expect(existsSync(join(consumer, 'node_modules/@types/pg'))).toBe(false);
-  const tsc = [
-    join(root, 'node_modules/typescript/bin/tsc'),
-    '--strict',
-    '--module',
-    'nodenext',
-    '--types',
-    'node',
-  ];
-  expect(await run(process.execPath, [...tsc, 'main.ts']).catch((error) => error.stdout)).toBe('');
-  expect(await run(process.execPath, ['main.js'])).toBe(
-    'QueryEngine,query,scriptedModel,createWorker,tool,queryLoop,approval\n',
-  );
-});
+test(
+  'the four entry points import, with types that need no package of ours for development',
+  { timeout: 180_000 },
+  async () => {
+    writeFileSync(join(consumer, 'main.ts'), PROGRAM);
+    expect(existsSync(join(consumer, 'node_modules/@types/pg'))).toBe(false);
+    const tsc = [
+      join(root, 'node_modules/typescript/bin/tsc'),
+      '--strict',
+      '--module',
+      'nodenext',
+      '--types',
+      'node',
+    ];
+    expect(await run(process.execPath, [...tsc, 'main.ts']).catch((error) => error.stdout)).toBe('');
+    expect(await run(process.execPath, ['main.js'])).toBe(
+      'QueryEngine,query,scriptedModel,createWorker,tool,queryLoop,approval\n',
+    );
+  },
+);

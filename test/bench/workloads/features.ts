@@ -136,7 +136,7 @@ export function hooks(bench) {
 }
 
 export function subagents(bench) {
-  const steps = bench.size(5, 1);
+  const steps = bench.size(5, 2);
   const row = {
     work: `Subagents at once, ${count(steps)} Reads each`,
     large: bench.size(20, 10),

@@ -5,7 +5,7 @@ import { count, figure } from '../report.js';
 
 /** A model with a 200K window, which 10,000 Reads fill some thirty times. */
 const FULL = { steps: 10_000, options: { model: 'claude-opus-4-5' }, sampleMs: 2000 };
-const QUICK = { steps: 200, options: { model: 'claude-opus-4-5', contextWindow: 40_000 }, sampleMs: 100 };
+const QUICK = { steps: 200, options: { model: 'claude-opus-4-5', contextWindow: 16_000 }, sampleMs: 100 };
 const FLAT = 1.2;
 
 /** Runs the turn, and meanwhile samples the stack's memory and the size of the home. */

@@ -6,8 +6,7 @@ const NONE = '–';
 export const figure = (value) => value.toLocaleString('en', { maximumSignificantDigits: 3 });
 export const count = (value) => value.toLocaleString('en');
 const withUnit = (value, unit) => `${figure(value)}${/^[×%]|^$/.test(unit) ? '' : ' '}${unit}`;
-const duration = (ms) =>
-  ms === undefined ? NONE : ms < 1000 ? withUnit(ms, 'ms') : withUnit(ms / 1000, 's');
+const duration = (ms) => (ms < 1000 ? withUnit(ms, 'ms') : withUnit(ms / 1000, 's'));
 
 function table(head, rows) {
   return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
@@ -19,7 +18,7 @@ function judge({ atMost, atLeast, ofSdk, unit }, ours, ratio) {
   if (limit === undefined) return [NONE, NONE];
   const target = `${atMost === undefined ? '≥' : '≤'} ${withUnit(limit, ofSdk ? '× SDK' : unit)}`;
   const value = ofSdk ? ratio : ours;
-  if (value === undefined) return [target, 'not judged'];
+  if (typeof value !== 'number') return [target, 'not judged'];
   return [target, (atMost === undefined ? value >= limit : value <= limit) ? 'met' : '**missed**'];
 }
 
@@ -69,8 +68,10 @@ export class Report {
     const outcome = outcomes[QUERYLOOP];
     for (const { work, inputs, key } of outcome ? rows : []) {
       const { small, large, peak } = outcome.value?.[key] ?? {};
-      const times = (way) =>
-        outcome.value ? `${duration(small[way])} → ${duration(large[way])}` : '**failed**';
+      const times = (way) => {
+        if (!outcome.value) return '**failed**';
+        return way in small ? `${duration(small[way])} → ${duration(large[way])}` : NONE;
+      };
       const memory = peak ? withUnit(peak / MB, 'MB') : NONE;
       this.#features.push([work, inputs, times('cli'), times('library'), memory]);
     }

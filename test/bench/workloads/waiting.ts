@@ -63,7 +63,7 @@ async function waitInQueryloop(bench, agent, sessions) {
     await until('every session to ask', allWait, INBOX_PACE_MS);
   });
   const inbox = await timeToList(bench, agent, 'inbox', sessions);
-  const ls = await timeToList(bench, agent, 'ls', 1);
+  const ls = await timeToList(bench, agent, 'ls', 1).catch((error) => bench.failure(error).label);
   const resumes = await repeat(RESUMED, (place) => {
     const index = Math.round((place * (sessions - 1)) / (RESUMED - 1));
     return timeToResume(agent, jobs[index], ids[index], index);

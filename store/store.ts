@@ -4,8 +4,8 @@ export interface Store {
   /** For reads. */
   db: Db;
   /** Runs a transaction, which is on disk when this resolves. `run` may be called again, so it only queries `tx`. */
-  write<T>(run: (tx: Db) => Promise<T>): Promise<T>;
-  close(): Promise<void>;
+  write: <T>(run: (tx: Db) => Promise<T>) => Promise<T>;
+  close: () => Promise<void>;
 }
 
 /** Whose work a row records. */

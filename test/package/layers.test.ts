@@ -54,7 +54,7 @@ test('the linter reports every import against the layers, and no other', () => {
   const reported = JSON.parse(stdout).diagnostics.filter(({ code }) =>
     code.includes('no-restricted-imports'),
   );
-  const described = (names) => [...new Set(names)].sort().map((name) => `${name}: ${files[name]}`);
+  const described = (names: string[]) => [...new Set(names)].sort().map((name) => `${name}: ${files[name]}`);
   expect(described(reported.map(({ filename }) => filename))).toEqual(
     described(faults.map(([name]) => name)),
   );

@@ -100,7 +100,7 @@ onSqlite((newPlace) => {
     const file = join(place.home, 'store.db');
     writeFileSync(file, bytes);
     await expect(openStore(place)).rejects.toThrow(
-      new RegExp(`^Cannot open the store at ${file}: .*${cause}.* Restore it from a backup`),
+      new RegExp(`^Cannot open the store at ${file}: .*${String(cause)}.* Restore it from a backup`),
     );
     expect(readFileSync(file).equals(bytes)).toBe(true);
   });

@@ -157,8 +157,10 @@ test("a slow HTTP guard's denial stands while the call beside it is being asked 
   });
   await until(() => guard.seen.length === 2);
   await until(async () => JSON.stringify(await a.histories()).includes('askPeople'));
-  slow.open(decide('deny'));
-  await a.answer((await a.waiting(1))[0].id, { decision: 'allow' });
+  // Nothing shows that the questions wait for this guard, so it is simply slow.
+  setTimeout(() => slow.open(decide('deny')), 1500);
+  const asked = await until(() => a.requests().then((found) => found.length > 0 && found));
+  for (const { id } of asked) await a.answer(id, { decision: 'allow' });
   await run;
   expect([a.results(), guard.seen.length]).toEqual([[ok('A'), failed('hook blocked')], 2]);
 });

@@ -26,7 +26,7 @@ const step = fc.record({
 });
 const schedules = fc.sample(fc.array(step, { minLength: 12, maxLength: 12 }), {
   seed: 3,
-  numRuns: Number(process.env.LOOP_SCHEDULES ?? 5),
+  numRuns: 5,
 });
 
 test.each(schedules.map((schedule) => [schedule]))(

@@ -27,7 +27,7 @@ export function held(...rest) {
   };
 }
 
-export const isSummary = (request) => request.body.tool_choice?.type === 'none';
+const isSummary = (request) => request.body.tool_choice?.type === 'none';
 export const summaries = (a) => a.model.requests.filter(isSummary);
 export const lastRequest = (a) => JSON.stringify(a.sent());
 

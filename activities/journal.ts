@@ -36,7 +36,8 @@ export function commit<T>(work: Owned, outcome: T, write?: (tx: Db) => Promise<u
 
 /** Makes a retry return what an earlier attempt committed. */
 export function journalled<W extends Owned, In, Out>(run: (work: W, input: In) => Promise<Out>) {
-  return async (work: W, input: In): Promise<Out> => (await recorded<Out>(work)) ?? run(work, input);
+  return (work: W, input: In): Promise<Out> =>
+    work.running.alone(work, async () => (await recorded<Out>(work)) ?? run(work, input));
 }
 
 /** Keeps any attempt from committing from now on. Returns what one committed before, if any did. */

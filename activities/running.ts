@@ -1,4 +1,5 @@
 import { ApplicationFailure } from '@temporalio/common';
+import { unlessAborted } from './mcp/abort.js';
 
 /**
  * This process's attempts, by turn. Temporal delivers a cancellation with the next heartbeat, up to a second
@@ -6,6 +7,7 @@ import { ApplicationFailure } from '@temporalio/common';
  */
 export class Running {
   readonly #turns = new Map<string, Set<AbortController>>();
+  readonly #busy = new Map<string, Promise<unknown>>();
 
   /** Returns the function that takes the attempt off the list. */
   add(turnId: string, controller: AbortController): () => void {
@@ -15,6 +17,17 @@ export class Running {
       attempts.delete(controller);
       if (attempts.size === 0) this.#turns.delete(turnId);
     };
+  }
+
+  /**
+   * Runs one attempt at a key at a time. A worker that wakes from a freeze has both the attempt that Temporal gave
+   * up on and its retry, and each would find the journal empty and ask the model.
+   */
+  async alone<T>({ key, signal }: { key: string; signal: AbortSignal }, run: () => Promise<T>): Promise<T> {
+    for (let other; (other = this.#busy.get(key));) await unlessAborted(Promise.allSettled([other]), signal);
+    const own = run().finally(() => this.#busy.delete(key));
+    this.#busy.set(key, own);
+    return own;
   }
 
   abortOthers(turnId: string, own: AbortSignal): void {

@@ -16,6 +16,10 @@ export function buildProgram(): Command {
   defineSessions(program.commandsGroup('Sessions:'));
   defineInbox(program.commandsGroup('Answering:'));
   defineStack(program.commandsGroup('The stack:'));
+  examples(program.commandsGroup('A tour:').command('demo'), 'demo', 'demo --yes')
+    .description('watch a bug get fixed through an approval and a crash; needs no key')
+    .option('-y, --yes', 'approve the edit without asking')
+    .action(async (flags) => (await import('./commands/demo.js')).demo(flags));
   return examples(
     program,
     '-p "fix the failing test"',

@@ -1,7 +1,12 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { builtFile } from '../../worker/build.js';
 import { stackStatus } from '../../worker/launch.js';
 import { PAST_TIMEOUTS_MS, tripwire, wiredStack } from '../crash/wired-stack.js';
@@ -13,7 +18,7 @@ export const VICTIMS = { worker: ['worker'], server: ['server'], both: ['worker'
 const DELAYS_MS = [30, 100, 300, 3_000];
 
 /** A number in [0, 1) that depends only on its arguments, and so not on the order of events. */
-export function chance(...parts) {
+function chance(...parts) {
   return createHash('sha256').update(parts.join()).digest().readUInt32BE() / 2 ** 32;
 }
 
@@ -37,20 +42,21 @@ function namer() {
 }
 
 /** Runs the scenario, and calls `disturb` the first time that a worker gets to each boundary. */
-export async function observe({ env, wire }, model, disturb) {
-  const [nameOf, boundaries] = [namer(), []];
+async function observe({ env, wire }, model, disturb) {
+  const [nameOf, boundaries, runIds] = [namer(), [], new Set()];
   wire.onPoint = (point) => {
     const boundary = nameOf(point);
+    runIds.add(point.runId);
     if (boundaries.includes(boundary)) return undefined;
     boundaries.push(boundary);
     return disturb(boundary, point);
   };
-  return { ...(await runScenario(env, model)), boundaries };
+  return { ...(await runScenario(env, model)), boundaries, workflowRuns: runIds.size };
 }
 
 /** The same on a stack of its own. `disturb` also gets `strike`, which counts what it does. */
-export async function trial(disturb = () => {}) {
-  const [stack, model] = await Promise.all([wiredStack(), scenarioModel()]);
+export async function trial(disturb = () => {}, stackEnv = {}) {
+  const [stack, model] = await Promise.all([wiredStack(stackEnv), scenarioModel()]);
   const [struck, pending] = [[], []];
   let isOver = false;
   async function blow(boundary, roles, signal, delayMs) {
@@ -71,7 +77,7 @@ export async function trial(disturb = () => {}) {
         pending.push(blow(boundary, roles, signal, delayMs));
         return pending.at(-1);
       };
-      return disturb(boundary, { point, strike, env: stack.env });
+      return disturb(boundary, { point, strike });
     });
     return { ...run, struck };
   } finally {
@@ -132,15 +138,31 @@ export async function loseOneOfTwo(postgres, boundary) {
 }
 
 /**
- * Breaks the product from outside, to show that the checks notice. It rewinds the conversation by a step, drops the
- * steer, and has the last request sent with a key that the model refuses.
+ * Breaks the product through its activities' inputs, to show that every check can fail: takes a step twice, drops
+ * the steer, and after the veto sends a conversation that ends with the model's own words.
  */
 export function plantFaults() {
-  let earlier;
-  return trial((boundary, { point }) => {
-    if (boundary === 'before callModel 2') earlier = point.input.messages;
-    if (boundary === 'before callModel 3') return sleep(1_000, { messages: earlier });
-    if (boundary.startsWith('before addNotes')) return { notes: [] };
-    return undefined;
+  let rewound, vetoed;
+  return trial((boundary, { point: { input } }) => {
+    if (boundary === 'before callModel 2') rewound = input.messages;
+    if (boundary === 'before callModel 3') return { messages: rewound };
+    if (boundary.startsWith('before callModel') && vetoed) return { messages: vetoed };
+    if (!boundary.startsWith('before addNotes')) return undefined;
+    if (input.notes[0].type === 'veto') vetoed = input.messages;
+    return { notes: [] };
   });
+}
+
+/** Fills the disk that holds both databases for a while at each boundary. Undefined where none can be mounted. */
+export async function fillDiskAt(boundaries) {
+  const disk = mkdtempSync(join(tmpdir(), 'queryloop-disk-'));
+  const script = 'mount -t tmpfs -o size=64m tmpfs "$0" && exec "$@"';
+  const onDisk = (...argv) => promisify(execFile)('unshare', ['-rm', 'sh', '-c', script, disk, ...argv]);
+  try {
+    if (!(await onDisk('true').catch(() => false))) return undefined;
+    const main = fileURLToPath(new URL('full-disk.ts', import.meta.url));
+    return JSON.parse((await onDisk(process.execPath, '--import=tsx', main, disk, ...boundaries)).stdout);
+  } finally {
+    rmSync(disk, { recursive: true });
+  }
 }

@@ -7,7 +7,9 @@ import { isMainThread } from 'node:worker_threads';
 const current = new AsyncLocalStorage();
 
 async function trip(phase, { name, input }, outcome) {
-  const body = JSON.stringify({ phase, name, input, outcome, pid: process.pid });
+  const { activityInfo } = await import('@temporalio/activity');
+  const { workflowId, runId } = activityInfo().workflowExecution;
+  const body = JSON.stringify({ phase, name, input, outcome, workflowId, runId, pid: process.pid });
   return (await fetch(process.env.TRIPWIRE_URL, { method: 'POST', body })).json();
 }
 

@@ -12,7 +12,7 @@ import { newStack } from '../support/stack.js';
 export const PAST_TIMEOUTS_MS = 5_000;
 
 /**
- * Hears from workers that are started with its `env`. `onPoint` gets `{phase, name, input, outcome, pid}` before an
+ * Hears from workers that are started with its `env`. `onPoint` gets the point before an
  * activity starts, after its work, and when it has `written` a file. What it returns is merged into the input.
  */
 export async function tripwire() {
@@ -37,9 +37,9 @@ export async function tripwire() {
 }
 
 /** The embedded stack under its own supervisor, with a tripwire in every worker that it starts. */
-export async function wiredStack() {
+export async function wiredStack(extraEnv = {}) {
   const [stack, wire] = [newStack(), await tripwire()];
-  const { env } = stack;
+  const env = Object.assign(stack.env, extraEnv);
   const args = [builtFile('worker/stack/supervisor-main.js'), await ensureTemporalCli(env)];
   const supervisor = spawn(process.execPath, args, { env: { ...env, ...wire.env }, stdio: 'ignore' });
   // Until it is on record, `up` would start a rival that has no tripwire.

@@ -40,7 +40,12 @@ function planOf(boundaries, postgres) {
       (index) => some(RANDOM_KILLS_A_SESSION, 'random', index),
       (at) => trials.killAfter(at, [seed, ...at].join()),
     ),
-    ...sessions('freeze the worker', 2, (index) => some(SAMPLED_BOUNDARIES, 'freeze', index), trials.freezeAt),
+    ...sessions(
+      'freeze the worker',
+      2,
+      (index) => some(SAMPLED_BOUNDARIES, 'freeze', index),
+      trials.freezeAt,
+    ),
     ...sessions('fill the disk', 2, (index) => some(SAMPLED_BOUNDARIES, 'disk', index), trials.fillDiskAt),
     ...sessions(
       'lose one of two workers on Postgres',

@@ -35,7 +35,7 @@ function namer() {
     const id = `${name} ${key}${stage}`;
     if (!names.has(id)) {
       if (name === 'callModel') calls += 1;
-      names.set(id, `${name} ${calls}${/\.\d+$/.exec(key) ?? ''}${stage}`);
+      names.set(id, `${name} ${calls}${/\.\d+$/.exec(key)?.[0] ?? ''}${stage}`);
     }
     return `${when} ${names.get(id)}`;
   };
@@ -47,7 +47,7 @@ async function observe({ env, wire }, model, disturb) {
   wire.onPoint = (point) => {
     const boundary = nameOf(point);
     runIds.add(point.runId);
-    if (boundaries.includes(boundary)) return undefined;
+    if (point.phase === 'failed' || boundaries.includes(boundary)) return undefined;
     boundaries.push(boundary);
     return disturb(boundary, point);
   };
@@ -57,7 +57,8 @@ async function observe({ env, wire }, model, disturb) {
 /** The same on a stack of its own. `disturb` also gets `strike`, which counts what it does. */
 export async function trial(disturb = () => {}, stackEnv = {}) {
   const [stack, model] = await Promise.all([wiredStack(stackEnv), scenarioModel()]);
-  const [struck, pending] = [[], []];
+  const struck = [];
+  const pending = [];
   let isOver = false;
   async function blow(boundary, roles, signal, delayMs) {
     await sleep(delayMs);
@@ -67,7 +68,8 @@ export async function trial(disturb = () => {}, stackEnv = {}) {
       if (!roles.every((role) => pids[role])) continue;
       for (const role of roles) process.kill(pids[role], signal);
       struck.push(boundary);
-      if (signal === 'SIGSTOP') await sleep(PAST_TIMEOUTS_MS).then(() => process.kill(pids.worker, 'SIGCONT'));
+      if (signal === 'SIGSTOP')
+        await sleep(PAST_TIMEOUTS_MS).then(() => process.kill(pids.worker, 'SIGCONT'));
       return;
     }
   }
@@ -88,7 +90,9 @@ export async function trial(disturb = () => {}, stackEnv = {}) {
 }
 
 export function killAt(boundaries, roles) {
-  return trial((boundary, { strike }) => (boundaries.includes(boundary) ? strike(roles, 'SIGKILL') : undefined));
+  return trial((boundary, { strike }) =>
+    boundaries.includes(boundary) ? strike(roles, 'SIGKILL') : undefined,
+  );
 }
 
 /** Kills a random victim at a random time after each of the boundaries, while the work goes on. */
@@ -133,7 +137,8 @@ export async function loseOneOfTwo(postgres, boundary) {
     return { ...run, struck };
   } finally {
     for (const worker of workers) worker.kill('SIGKILL');
-    await Promise.all([...exits, server.remove(), model.close(), wire.close()]);
+    wire.close();
+    await Promise.all([...exits, server.remove(), model.close()]);
   }
 }
 

@@ -9,8 +9,9 @@ import { agent, collect, until } from '../support/agent.js';
 import { newStack } from '../support/stack.js';
 import { ALLOWED, AWAIT_GO, reporting } from './support.js';
 
-const { env, remove } = newStack();
-afterAll(remove);
+const stack = newStack();
+const { env } = stack;
+afterAll(() => stack.remove());
 
 /** No one follows the session meanwhile, since a follower would bring the stack back. */
 async function killEverything(a) {
@@ -29,7 +30,10 @@ test('everything is killed while an approval waits; after `up`, a bare signal ap
   await expect(a.answer('invented', { decision: 'allow' })).rejects.toThrow('There is no request invented');
   const input = JSON.stringify({ id: request.id, decision: 'allow' });
   await a.temporal('workflow', 'signal', '--workflow-id', a.id, '--name', 'approval', '--input', input);
-  expect((await collect(a.engine.wait())).result).toMatchObject({ terminal_reason: 'completed', result: 'ran' });
+  expect((await collect(a.engine.wait())).result).toMatchObject({
+    terminal_reason: 'completed',
+    result: 'ran',
+  });
   expect([a.file('f'), a.model.requests.length, await a.requests()]).toEqual(['x\n', 2, []]);
 });
 

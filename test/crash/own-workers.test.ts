@@ -33,7 +33,7 @@ test('a worker that was frozen past its heartbeat wakes, and its stale reply cha
       thaw.open();
       await until(() => a.model.requests[0].finishedAt);
       const woke = latch();
-      wire.onPoint = ({ pid }) => void (pid === frozen.pid && woke.open());
+      wire.onPoint = ({ pid }) => pid === frozen.pid && woke.open();
       frozen.kill('SIGCONT');
       await woke.opened;
       return 'Done.';

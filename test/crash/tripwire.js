@@ -17,7 +17,10 @@ function wired([name, run]) {
   const wrapped = async (input) => {
     const activity = { name, input };
     const changes = await trip('before', activity);
-    const outcome = await current.run(activity, run, { ...input, ...changes });
+    const outcome = await current.run(activity, run, { ...input, ...changes }).catch(async (error) => {
+      await trip('failed', activity);
+      throw error;
+    });
     if (outcome?.type !== 'deferred') await trip('after', activity, outcome);
     return outcome;
   };

@@ -13,7 +13,8 @@ export const PAST_TIMEOUTS_MS = 5_000;
 
 /**
  * Hears from workers that are started with its `env`. `onPoint` gets the point before an
- * activity starts, after its work, and when it has `written` a file. What it returns is merged into the input.
+ * activity starts, after its work, when it has `failed`, and when it has `written` a file.
+ * What it returns is merged into the input.
  */
 export async function tripwire() {
   const server = createServer((request, response) => {
@@ -26,7 +27,7 @@ export async function tripwire() {
   server.keepAliveTimeout = 0;
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const wire = {
-    onPoint: () => {},
+    onPoint: async () => {},
     env: {
       NODE_OPTIONS: `--import=${new URL('tripwire.js', import.meta.url).href}`,
       TRIPWIRE_URL: `http://127.0.0.1:${server.address().port}`,

@@ -5,11 +5,18 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { builtFile } from '../../worker/build.js';
 import { ensureService, stackStatus, stopStack, up } from '../../worker/launch.js';
 import { readState, stackFile, statePath } from '../../worker/stack/state.js';
-import { PATIENT, clusterIdOf, connect, living, pidsOf, scratchEnv, scratchFolder } from './scratch.js';
+import { PATIENT } from '../support/agent.js';
+import { newStack } from '../support/stack.js';
+import { scratchFolder } from '../support/tool-context.js';
+import { clusterIdOf, connect, living, pidsOf, scratchEnv } from './scratch.js';
+
+// For the tests that begin with a stack that is up, whatever has happened to it before.
+const used = newStack();
+afterAll(() => used.remove());
 
 const DOWN = {
   running: false,
@@ -75,31 +82,8 @@ test('racing commands get one stack, which outlives them, keeps no secret of the
   expect(fs.existsSync(env.QUERYLOOP_HOME)).toBe(false);
 });
 
-test('whatever is killed comes back on the same ports and database, with no orphan', async () => {
-  const env = scratchEnv();
-  const service = await up(env);
-  const clusterId = await clusterIdOf(service);
-  for (const roles of [['worker'], ['server'], ['worker', 'server']]) {
-    await kill(await pidsOf(env), roles);
-    await expect.poll(async () => (await stackStatus(env)).running, PATIENT).toBe(true);
-    expect(await up(env)).toEqual(service);
-  }
-  for (const others of [[], ['worker'], ['server'], ['server', 'worker']]) {
-    const pids = await pidsOf(env);
-    await kill(pids, ['supervisor', ...others]);
-    expect(await up(env)).toEqual(service);
-    expect(living(pids)).toEqual([]);
-  }
-  expect(await clusterIdOf(service)).toBe(clusterId);
-
-  const pids = await pidsOf(env);
-  await kill(pids, ['supervisor']);
-  await stopStack(env);
-  expect([living(pids), await stackStatus(env)]).toEqual([[], DOWN]);
-}, 120_000);
-
 test('after a reboot, whoever has our pids and our port is left alone', async () => {
-  const env = scratchEnv();
+  const { env } = used;
   const before = await up(env);
   const clusterId = await clusterIdOf(before);
   const state = readState(env.QUERYLOOP_HOME);
@@ -133,7 +117,7 @@ test('two homes that want the same port at the same time get a server each', asy
 });
 
 test('the foreground stack takes over from another, and gives way to a new build', async () => {
-  const env = scratchEnv();
+  const { env } = used;
   const { address } = await up(env);
   const background = await pidsOf(env);
   const foreground = spawn(process.execPath, calling('runStackInForeground'), { env, stdio: 'ignore' });
@@ -154,6 +138,29 @@ test('the foreground stack takes over from another, and gives way to a new build
   expect((await replacing).address).toBe(address);
   expect([await exit, living(pids)]).toEqual([[0, null], []]);
 });
+
+test('whatever is killed comes back on the same ports and database, with no orphan', async () => {
+  const { env } = used;
+  const service = await up(env);
+  const clusterId = await clusterIdOf(service);
+  for (const roles of [['worker'], ['server'], ['worker', 'server']]) {
+    await kill(await pidsOf(env), roles);
+    await expect.poll(async () => (await stackStatus(env)).running, PATIENT).toBe(true);
+    expect(await up(env)).toEqual(service);
+  }
+  for (const others of [[], ['worker'], ['server'], ['server', 'worker']]) {
+    const pids = await pidsOf(env);
+    await kill(pids, ['supervisor', ...others]);
+    expect(await up(env)).toEqual(service);
+    expect(living(pids)).toEqual([]);
+  }
+  expect(await clusterIdOf(service)).toBe(clusterId);
+
+  const pids = await pidsOf(env);
+  await kill(pids, ['supervisor']);
+  await stopStack(env);
+  expect([living(pids), await stackStatus(env)]).toEqual([[], DOWN]);
+}, 120_000);
 
 test('a failed first start gives its cause, and its half-made database does not spoil the next', async () => {
   const env = scratchEnv();

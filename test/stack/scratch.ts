@@ -1,33 +1,15 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { Connection } from '@temporalio/client';
 import { onTestFinished } from 'vitest';
-import { stackStatus, stopStack } from '../../worker/launch.js';
+import { stackStatus } from '../../worker/launch.js';
 import { identify } from '../../worker/stack/process-id.js';
-import { ensureTemporalCli } from '../../worker/stack/temporal-cli.js';
-
-// `npm test` has installed it. A test never goes to the download site.
-const cli = await ensureTemporalCli({ PATH: process.env.PATH, QUERYLOOP_DOWNLOAD_URL: 'none:' });
-
-export const PATIENT = { timeout: 30_000, interval: 25 };
-
-export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), 'queryloop-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+import { newStack } from '../support/stack.js';
 
 /** The environment of a new home on spare ports, whose stack is stopped when the test ends. */
 export function scratchEnv(extra = {}, name = 'home') {
-  const env = {
-    PATH: [dirname(cli), process.env.PATH].join(delimiter),
-    QUERYLOOP_HOME: join(scratchFolder(), name),
-    QUERYLOOP_PORT: '0',
-    ...extra,
-  };
-  onTestFinished(() => stopStack(env));
-  return env;
+  const stack = newStack();
+  onTestFinished(() => stack.remove());
+  return Object.assign(stack.env, { QUERYLOOP_HOME: join(stack.env.HOME, name) }, extra);
 }
 
 export async function connect(service) {

@@ -2,7 +2,8 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ensureService } from '../../worker/launch.js';
-import { scratchEnv, scratchFolder } from './scratch.js';
+import { scratchFolder } from '../support/tool-context.js';
+import { scratchEnv } from './scratch.js';
 
 // Nothing here connects to it.
 const TEMPORAL_ADDRESS = 'temporal.invalid:7233';

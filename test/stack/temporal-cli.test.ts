@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { ensureTemporalCli } from '../../worker/stack/temporal-cli.js';
-import { scratchFolder } from './scratch.js';
+import { scratchFolder } from '../support/tool-context.js';
 
 function program(folder, name, script) {
   mkdirSync(folder, { recursive: true });

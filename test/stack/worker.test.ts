@@ -4,12 +4,17 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
 import { msToTs } from '@temporalio/common';
-import { expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { builtFile } from '../../worker/build.js';
 import { createWorker } from '../../worker/index.js';
-import { up } from '../../worker/launch.js';
 import { freePorts, sparePorts } from '../../worker/stack/ports.js';
-import { PATIENT, connect, scratchEnv, scratchFolder } from './scratch.js';
+import { PATIENT } from '../support/agent.js';
+import { newStack } from '../support/stack.js';
+import { scratchFolder } from '../support/tool-context.js';
+import { connect, scratchEnv } from './scratch.js';
+
+const stack = newStack();
+afterAll(() => stack.remove());
 
 async function pollersOf(connection, namespace, name) {
   const { pollers } = await connection.workflowService.describeTaskQueue({ namespace, taskQueue: { name } });
@@ -17,8 +22,8 @@ async function pollersOf(connection, namespace, name) {
 }
 
 test("a worker with its own hooks is kept off the embedded worker's queue, and runs on its own", async () => {
-  const env = scratchEnv();
-  const service = await up(env);
+  const { env } = stack;
+  const service = await stack.start();
   const hooks = { Stop: [] };
   await expect(createWorker({ env, hooks })).rejects.toThrow('Set QUERYLOOP_TASK_QUEUE');
   await expect(
@@ -40,7 +45,7 @@ test("a worker with its own hooks is kept off the embedded worker's queue, and r
 });
 
 test('a cluster worker registers its search attributes, serves metrics, logs JSON and stops on a signal', async () => {
-  const service = await up(scratchEnv());
+  const service = await stack.start();
   const connection = await connect(service);
   const namespace = 'team';
   const env = scratchEnv({ TEMPORAL_ADDRESS: service.address, TEMPORAL_NAMESPACE: namespace });

@@ -1,4 +1,4 @@
-// npm run chaos -- [--seed TEXT] [--lanes N] [--only TEXT]
+// npm run chaos -- [--seed TEXT] [--lanes N] [--only PATTERN]
 import '../support/scrub-env.js';
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -6,11 +6,10 @@ import { noPostgres, startPostgres } from '../support/postgres.js';
 import { CHECKS, faultsOf } from './checks.js';
 import * as trials from './trials.js';
 
-/** Each victim's boundaries are dealt out among this many sessions. */
+/** For each kind of fault, the boundaries are dealt out among this many sessions. */
 const HANDS = 4;
 const RANDOM_SESSIONS = 6;
 const RANDOM_KILLS_A_SESSION = 16;
-const SAMPLED_BOUNDARIES = 8;
 const POSTGRES_SESSIONS = 4;
 
 const { seed, lanes, only } = parseArgs({
@@ -40,20 +39,15 @@ function planOf(boundaries, postgres) {
       (index) => some(RANDOM_KILLS_A_SESSION, 'random', index),
       (at) => trials.killAfter(at, [seed, ...at].join()),
     ),
-    ...sessions(
-      'freeze the worker',
-      2,
-      (index) => some(SAMPLED_BOUNDARIES, 'freeze', index),
-      trials.freezeAt,
-    ),
-    ...sessions('fill the disk', 2, (index) => some(SAMPLED_BOUNDARIES, 'disk', index), trials.fillDiskAt),
+    ...sessions('freeze the worker at every boundary', HANDS, dealt, trials.freezeAt),
+    ...sessions('fill the disk at every boundary', HANDS, dealt, trials.fillDiskAt),
     ...sessions(
       'lose one of two workers on Postgres',
       POSTGRES_SESSIONS,
       (index) => some(1, 'postgres', index),
       ([at]) => postgres && trials.loseOneOfTwo(postgres, at),
     ),
-  ].filter(({ kind }) => kind.includes(only));
+  ].filter(({ kind }) => new RegExp(only).test(kind));
 }
 
 function tally(table, kind, run, faults) {

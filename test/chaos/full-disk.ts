@@ -24,7 +24,7 @@ const run = await trial(
     fill();
     struck.push(boundary);
     clearTimeout(freeing);
-    freeing = setTimeout(() => rmSync(filler), FULL_MS);
+    freeing = setTimeout(() => rmSync(filler, { force: true }), FULL_MS);
   },
   { QUERYLOOP_HOME: join(disk, 'home') },
 );

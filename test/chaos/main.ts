@@ -74,7 +74,8 @@ const queue = planOf(calm.boundaries, postgres).values();
 let kills = 0;
 async function lane() {
   for (const { kind, targets, run: start } of queue) {
-    const run = await start(targets);
+    const run = await start(targets).catch((error) => fail(kind, error.message) ?? null);
+    if (run === null) continue;
     console.error(`${kind}: ${run ? `${run.struck.length} blows` : 'SKIPPED, as this machine cannot'}`);
     if (!run) continue;
     const faults = faultsOf(run, calm);

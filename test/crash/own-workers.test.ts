@@ -16,7 +16,11 @@ async function withWorkers(script) {
   onTestFinished(wire.close);
   function startWorker() {
     const main = fileURLToPath(new URL('tool-worker.js', import.meta.url));
-    const worker = spawn(process.execPath, [main], { env: { ...a.env, ...wire.env }, stdio: 'ignore' });
+    const worker = spawn(process.execPath, [main], {
+      env: { ...a.env, ...wire.env },
+      stdio: 'ignore',
+      detached: true,
+    });
     onTestFinished(() => void worker.kill('SIGKILL'));
     return worker;
   }

@@ -158,6 +158,10 @@ test('whatever is killed comes back on the same ports and database, with no orph
 
   const pids = await pidsOf(env);
   await kill(pids, ['supervisor']);
+  const marker = stackFile(env.QUERYLOOP_HOME, 'stopped');
+  fs.rmSync(marker, { force: true });
+  // Where there is one, this device makes the last write fail as a full disk would.
+  if (fs.existsSync('/dev/full')) fs.symlinkSync('/dev/full', marker);
   await stopStack(env);
   expect([living(pids), await stackStatus(env)]).toEqual([[], DOWN]);
 }, 120_000);

@@ -1,15 +1,16 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '../../protocol/options.js';
-import { UserError } from '../../protocol/user-error.js';
+import { UserError, codeOf } from '../../protocol/user-error.js';
 import { homeOf, prepareHome } from '../../store/home.js';
 import { buildId, builtFile } from '../build.js';
 import { DEFAULT_NAMESPACE, type Service, taskQueueOf } from '../service.js';
 import { stackEnvironment } from './environment.js';
 import { LogFile } from './log-file.js';
-import { endProcess, isAlive } from './process-id.js';
+import { type ProcessId, endProcess, isAlive } from './process-id.js';
 import * as stack from './state.js';
 import type { OnProgress } from './temporal-cli.js';
 
@@ -124,11 +125,18 @@ async function prepareStack(
 export async function stopStack(env: Environment): Promise<void> {
   const home = homeOf(env);
   const supervisor = stack.readState(home)?.supervisor;
-  if (supervisor) writeFileSync(stack.stackFile(home, 'stopped'), JSON.stringify(supervisor));
+  if (supervisor) await markStopped(home, supervisor);
   await endProcess(supervisor, stack.SUPERVISOR_STOP_MS);
   // A supervisor that was killed leaves its children on record.
   const left = stack.readState(home);
   if (left && !isAlive(left.supervisor)) await stack.endChildren(left);
+}
+
+/** A full disk is a reason to stop the stack. Without the marker, the worst is that a follower starts it again. */
+async function markStopped(home: string, supervisor: ProcessId): Promise<void> {
+  await writeFile(stack.stackFile(home, 'stopped'), JSON.stringify(supervisor)).catch((error: unknown) => {
+    if (codeOf(error) !== 'ENOSPC' && codeOf(error) !== 'EDQUOT') throw error;
+  });
 }
 
 /** The last supervisor was asked to stop, as opposed to killed. A command that is only watching leaves it so. */

@@ -11,6 +11,7 @@ const HANDS = 4;
 const RANDOM_SESSIONS = 6;
 const RANDOM_KILLS_A_SESSION = 16;
 const POSTGRES_SESSIONS = 4;
+const MIN_KILLS = 300;
 
 const { seed, lanes, only } = parseArgs({
   options: {
@@ -87,6 +88,7 @@ async function lane() {
 }
 await Promise.all(times(Number(lanes), lane)).finally(() => postgres?.stop());
 
+if (only === '' && kills < MIN_KILLS) fail(`to make ${MIN_KILLS} kills`, { kills });
 console.table(table);
 const outcome = process.exitCode ? 'FAILED' : 'passed';
 console.log(

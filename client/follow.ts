@@ -51,9 +51,7 @@ async function* tail(
     if (health.type === 'ended') {
       await findSession(link, session.id);
       await markCutOff(link, session.id);
-      throw new UserError(
-        `The workflow of session ${session.id} ${health.how}, and left no result. Resume the session to go on.`,
-      );
+      throw new UserError(`The workflow of session ${session.id} ${health.how}`);
     }
     if (health.type === 'notice' && health.text !== told)
       yield own(session.id, { type: 'system', subtype: 'notice', text: (told = health.text) });
@@ -110,11 +108,10 @@ async function finalResult(
   sessionId: string,
 ): Promise<{ id: string; result: TurnResult } | undefined> {
   const { db } = link.store;
-  const latest = await latestTurn(db, sessionId);
-  const turn =
-    latest?.state === 'steered' && latest.claimedBy ? await readTurn(db, latest.claimedBy) : latest;
-  const isIdle = (await findSession(link, sessionId)).terminal_reason !== null;
-  return isIdle && turn?.result ? { id: turn.id, result: turn.result } : undefined;
+  if ((await latestTurn(db, sessionId))?.state === 'queued') return undefined;
+  const { turn_id: id, terminal_reason: reason } = await findSession(link, sessionId);
+  const turn = id !== null && reason !== null ? await readTurn(db, id) : undefined;
+  return turn?.result ? { id: turn.id, result: turn.result } : undefined;
 }
 
 /** A session's messages until it has no prompt left: from the start of its current turn, or only what is new. */

@@ -1,12 +1,17 @@
+import { WORKFLOW_TYPE } from '../protocol/session.js';
 import { UserError, messageOf } from '../protocol/user-error.js';
 import { withdrawRequests } from '../store/requests.js';
 import { type SessionRow, readSession, updateSession } from '../store/sessions.js';
-import { DEFAULT_TASK_QUEUE, up, wasStopped } from '../worker/launch.js';
+import { DEFAULT_TASK_QUEUE, stackStatus, up, wasStopped } from '../worker/launch.js';
 import { type Link, callTemporal, isNotFound } from './link.js';
 
 const WORKFLOW_TASK_QUEUE = 1;
 /** A worker's long poll is renewed at least once a minute. */
 const POLLER_FRESH_MS = 75_000;
+/** Far longer than a client takes from storing a prompt to starting its workflow. */
+const START_GRACE_MS = 60_000;
+const CUT_OFF = `WorkflowType = '${WORKFLOW_TYPE}' AND ExecutionStatus IN ('Terminated', 'Failed', 'TimedOut')`;
+const NO_RESULT = 'and left no result. Resume the session to go on.';
 
 /** What to tell the user if no worker polls the queue. */
 export async function missingWorker(link: Link, taskQueue: string): Promise<string | undefined> {
@@ -27,7 +32,7 @@ export async function missingWorker(link: Link, taskQueue: string): Promise<stri
     : `No worker is polling the task queue "${taskQueue}". The session waits until one does: start it with \`queryloop worker\`.`;
 }
 
-/** How the session's workflow ended, if it is not running. */
+/** Undefined while the session's workflow runs. Otherwise how it ended, in words that follow its name. */
 export async function workflowEnd(link: Link, sessionId: string): Promise<string | undefined> {
   return callTemporal(link, async ({ client }) => {
     const handle = client.workflow.getHandle(sessionId);
@@ -37,9 +42,11 @@ export async function workflowEnd(link: Link, sessionId: string): Promise<string
       () => undefined,
       (error: unknown) => messageOf((error instanceof Error && error.cause) || error),
     );
-    return `is ${name.toLowerCase().replace('_', ' ')}${failure ? ` (${failure})` : ''}`;
+    // Our own failures say what to do, and resuming would not mend them.
+    if (name === 'FAILED') return `failed. ${failure}`;
+    return `is ${name.toLowerCase().replace('_', ' ')}${failure ? ` (${failure})` : ''}, ${NO_RESULT}`;
   }).catch((error: unknown) => {
-    if (isNotFound(error)) return 'is not known to Temporal';
+    if (isNotFound(error)) return `is not known to Temporal, ${NO_RESULT}`;
     throw error;
   });
 }
@@ -50,8 +57,35 @@ export async function markCutOff({ store }: Link, sessionId: string): Promise<vo
     const session = await readSession(tx, sessionId);
     if (session?.terminal_reason !== null) return;
     await withdrawRequests(tx, { rootId: session.root_id, sessionId, rootTurnId: session.turn_id ?? '' });
-    await updateSession(tx, sessionId, { terminal_reason: 'aborted_tools' });
+    await updateSession(tx, sessionId, { terminal_reason: 'aborted_tools', updated_at: Date.now() });
   });
+}
+
+/**
+ * Does that for each of these open sessions whose workflow has ended, and returns whether there was one. It starts
+ * no stack, and while Temporal is away the store's word stands.
+ */
+export async function markAllCutOff(
+  link: Link,
+  sessions: Pick<SessionRow, 'id' | 'turn_id' | 'created_at'>[],
+): Promise<boolean> {
+  if (sessions.length === 0 || (await stackStatus(link.env)).address === null) return false;
+  let found = false;
+  try {
+    const ended = new Set<string>();
+    await callTemporal(link, async ({ client }) => {
+      for await (const run of client.workflow.list({ query: CUT_OFF })) ended.add(run.workflowId);
+    });
+    for (const { id, turn_id: turn, created_at: since } of sessions) {
+      const isSuspect = ended.has(id) || (turn === null && Date.now() - since > START_GRACE_MS);
+      if (!isSuspect || (await workflowEnd(link, id)) === undefined) continue;
+      await markCutOff(link, id);
+      found = true;
+    }
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+  }
+  return found;
 }
 
 export type Health = { type: 'well' } | { type: 'notice'; text: string } | { type: 'ended'; how: string };

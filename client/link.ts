@@ -71,7 +71,13 @@ export async function reach({ env, onProgress }: Pick<Link, 'env' | 'onProgress'
 }
 
 export function isNotFound(error: unknown): boolean {
-  return error instanceof Error && error.name === 'WorkflowNotFoundError';
+  return error instanceof Error && ['WorkflowNotFoundError', 'ScheduleNotFoundError'].includes(error.name);
+}
+
+/** For a call on something that may have ended or been deleted meanwhile. */
+export function unlessNotFound(error: unknown): undefined {
+  if (!isNotFound(error)) throw error;
+  return undefined;
 }
 
 /** Makes a call with a deadline, and names the service if it fails. An unknown workflow is the caller's to explain. */

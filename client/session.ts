@@ -7,12 +7,15 @@ import { type NewSession, type SessionRow, latestSessionIn, readSession } from '
 import type { Link } from './link.js';
 import type { SessionOptions } from './options.js';
 
+export function noSuchSession(id: string): UserError {
+  return new UserError(
+    `There is no session ${oneLine(id, 200)}. \`queryloop ls\` lists them; check QUERYLOOP_HOME too.`,
+  );
+}
+
 export async function findSession({ store }: Link, id: string): Promise<SessionRow> {
   const session = await readSession(store.db, id);
-  if (!session)
-    throw new UserError(
-      `There is no session ${oneLine(id, 200)}. \`queryloop ls\` lists them; check QUERYLOOP_HOME too.`,
-    );
+  if (!session) throw noSuchSession(id);
   return session;
 }
 

@@ -81,3 +81,7 @@ export function textOf(content: string | readonly (AssistantBlock | UserBlock)[]
   if (typeof content === 'string') return content;
   return content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
 }
+
+export function promptTokensOf(usage: Usage): number {
+  return usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
+}

@@ -12,6 +12,9 @@ export const MAX_PROMPT_BYTES = 8 * 1024 * 1024;
 export const MAX_QUEUED_PROMPTS = 100;
 const MAX_TITLE_CHARS = 80;
 
+/** `waiting` is for a person. `stopped` is any terminal but `completed`. */
+export type SessionStatus = 'running' | 'waiting' | 'completed' | 'stopped';
+
 /** What one run of a workflow hands to the next. */
 export interface Handover {
   prompts: Prompt[];

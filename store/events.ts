@@ -80,6 +80,21 @@ export async function readEvents(db: Db, rootId: string, after: number): Promise
   }));
 }
 
+export type TimedEvent = Pick<StoredEvent, 'at' | 'event'>;
+
+/** All of one agent's events but its streamed text, without the entries that they refer to. */
+export async function readLastingEvents(db: Db, rootId: string, sessionId: string): Promise<TimedEvent[]> {
+  const rows = await db
+    .selectFrom('events')
+    .select(['at', 'body'])
+    .where('root_id', '=', rootId)
+    .where('session_id', '=', sessionId)
+    .where('type', '<>', 'stream')
+    .orderBy('seq')
+    .execute();
+  return rows.map(({ at, body }) => ({ at, event: JSON.parse(body) as SessionEvent }));
+}
+
 export function isFullPage(events: StoredEvent[]): boolean {
   return events.length === PAGE_EVENTS;
 }

@@ -11,6 +11,7 @@ const MIGRATIONS: string[][] = [
       created_at double precision not null, updated_at double precision not null)`,
     `create index sessions_by_root on sessions (root_id)`,
     `create index sessions_by_cwd on sessions (cwd)`,
+    `create index forks on sessions (forked_from) where forked_from is not null`,
     `create table turns (id text primary key, session_id text not null, root_id text not null,
       ordinal integer not null, state text not null, claimed_by text, first_seq integer not null,
       created_at double precision not null, result text, options text not null, delegation text,

@@ -38,7 +38,9 @@ export async function openPostgres(connectionString: string): Promise<Store> {
     await requireUnicode(tx);
     await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(tx);
   });
-  return { db, write: (run) => transact(db, run, MAX_DEADLOCK_RETRIES), close: () => db.destroy() };
+  // Vacuuming is the server's affair.
+  const scrub = () => Promise.resolve();
+  return { db, write: (run) => transact(db, run, MAX_DEADLOCK_RETRIES), scrub, close: () => db.destroy() };
 }
 
 /** In any other encoding, the first character that it lacks would hold up its session for good. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
+import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement, sql } from 'kysely';
 import Database from 'libsql';
 import { LRUCache } from 'lru-cache';
 import { codeOf } from '../protocol/user-error.js';
@@ -17,7 +17,8 @@ export async function openSqlite(file: string): Promise<Store> {
     dialect: takingAnyText(new SqliteDialect({ database: await connect(file) })),
   });
   await migrate(db, async () => undefined);
-  return { db, write: groupCommit(db), close: () => db.destroy() };
+  const scrub = () => sql`pragma wal_checkpoint(truncate)`.execute(db);
+  return { db, write: groupCommit(db), scrub, close: () => db.destroy() };
 }
 
 /** Of processes that switch a new file at once, SQLite fails all but one, whatever the busy timeout. */
@@ -36,7 +37,8 @@ async function switchToWal(database: Database.Database): Promise<void> {
 
 async function connect(file: string): Promise<SqliteDatabase> {
   const database = new Database(file);
-  database.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
+  // A deleted turn may hold a key, so its pages are overwritten.
+  database.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}; pragma secure_delete = on`);
   await switchToWal(database);
   const statements = new LRUCache<string, SqliteStatement>({
     max: MAX_CACHED_STATEMENTS,

@@ -5,6 +5,8 @@ export interface Store {
   db: Db;
   /** Runs a transaction, which is on disk when this resolves. `run` may be called again, so it only queries `tx`. */
   write: <T>(run: (tx: Db) => Promise<T>) => Promise<T>;
+  /** Clears the copies of deleted rows that are ours to clear. */
+  scrub: () => Promise<unknown>;
   close: () => Promise<void>;
 }
 

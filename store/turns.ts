@@ -133,7 +133,14 @@ export async function updateTurn(tx: Db, id: string, values: Updateable<Tables['
   await tx.updateTable('turns').set(values).where('id', '=', id).execute();
 }
 
-/** Takes back a prompt that no workflow has taken. */
+/** Takes back a prompt that no workflow has taken, and the session that was made for it. */
 export async function withdrawTurn(tx: Db, id: string): Promise<void> {
-  await tx.deleteFrom('turns').where('id', '=', id).where('state', 'in', ['queued', 'template']).execute();
+  const turn = await tx
+    .deleteFrom('turns')
+    .where('id', '=', id)
+    .where('state', 'in', ['queued', 'template'])
+    .returning('root_id')
+    .executeTakeFirst();
+  if (turn && !(await turnsOf(tx, turn.root_id).limit(1).executeTakeFirst()))
+    await tx.deleteFrom('sessions').where('id', '=', turn.root_id).execute();
 }

@@ -8,7 +8,7 @@ import { type ProcessId, isAlive } from './stack/process-id.js';
 import { type Role, readState } from './stack/state.js';
 import type { OnProgress } from './stack/temporal-cli.js';
 
-export { WORKFLOW_BUNDLE } from './build.js';
+export type { Divergence } from './replay.js';
 export { runStackInForeground, stopStack, wasStopped } from './stack/control.js';
 export { DEFAULT_TASK_QUEUE, taskQueueOf } from './service.js';
 export type { Service, WorkerOptions };
@@ -67,4 +67,13 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   const service = await ensureService(options.env ?? process.env);
   const worker = await openWorker(service, { ...options, logLevel: options.logLevel ?? 'info' });
   await worker.run();
+}
+
+export async function loadReplayer() {
+  return (await import('./replay.js')).replayAll;
+}
+
+/** Ends the commands that a session still runs on this home. */
+export async function stopCommands(sessionDir: string): Promise<void> {
+  await (await import('../activities/jobs/tasks.js')).stopAll(sessionDir);
 }

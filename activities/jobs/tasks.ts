@@ -1,12 +1,15 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { outputsDirOf } from '../../store/home.js';
 import { pause, pollDelayMs, resultOf, stopJob } from './follow.js';
 import { describeEnding, tailOf, whereSaved } from './output.js';
 import { type Job, type JobResult, statusOf } from './record.js';
 
+const JOBS = 'jobs';
+
 /** The files of a Bash command. A background command's name is its task id. */
 export function jobOf(sessionDir: string, name: string): Job {
-  return { record: join(sessionDir, 'jobs', name), output: join(outputsDirOf(sessionDir), `${name}.log`) };
+  return { record: join(sessionDir, JOBS, name), output: join(outputsDirOf(sessionDir), `${name}.log`) };
 }
 
 function report(id: string, job: Job, result: JobResult): string {
@@ -40,4 +43,11 @@ export async function waitForTasks(
 export async function stopTask(sessionDir: string, id: string): Promise<string> {
   const job = jobOf(sessionDir, id);
   return report(id, job, await stopJob(job));
+}
+
+/** Ends every command of a session that still runs, in the background or not. */
+export async function stopAll(sessionDir: string): Promise<void> {
+  const folder = join(sessionDir, JOBS);
+  const jobs = (existsSync(folder) ? readdirSync(folder) : []).map((name) => jobOf(sessionDir, name));
+  await Promise.all(jobs.filter((job) => statusOf(job).type === 'running').map(stopJob));
 }

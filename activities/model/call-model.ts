@@ -1,16 +1,17 @@
 import { randomBytes } from 'node:crypto';
-import { textOf } from '../../protocol/content.js';
+import { promptTokensOf, textOf } from '../../protocol/content.js';
 import type { SessionEvent } from '../../protocol/events.js';
 import type { AssistantItem } from '../../protocol/log.js';
 import { plus } from '../../protocol/pressure.js';
 import type { Messages, TransitionTaken } from '../../protocol/state.js';
 import type { Reply, Verdict } from '../../protocol/steps.js';
 import { oneLine, redact } from '../../protocol/text.js';
+import { withdrawRequests } from '../../store/requests.js';
 import { BYTES_PER_TOKEN, sizeOfItem } from '../context/size.js';
 import { append, commit, notices, tell } from '../journal.js';
 import { modelFor } from '../turn/config.js';
 import type { Work } from '../work.js';
-import { costOf, promptTokensOf } from './catalogue.js';
+import { costOf } from './catalogue.js';
 import { EarlyStarter } from './early-starter.js';
 import { outputCapOf, usableTokensOf } from './endpoint.js';
 import { Live } from './live.js';
@@ -142,6 +143,8 @@ async function record(
   const events = [...transitions, ...(item ? rest : [DISCARD])];
   const committed = await commit(work, outcome, async (tx) => {
     await count(tx);
+    // Only a run that a reset has ended can have left any.
+    await withdrawRequests(tx, work.owner);
     await append(tx, work, { parent: input.messages.head, entries: item ? [item] : [], events });
   });
   // An attempt that was given up for dead can still have been first.

@@ -1,4 +1,4 @@
-import type { Usage } from '../../protocol/content.js';
+import { type Usage, promptTokensOf } from '../../protocol/content.js';
 
 export const DEFAULT_MODEL = 'claude-opus-5-6';
 export const SMALL_MODEL = 'claude-haiku-5-5';
@@ -64,10 +64,6 @@ export function modelNamed(name: string): Model {
     id,
     ...(known ?? { ...OLDER, thinking: id.startsWith('claude-') ? 'always' : 'none', effort: true }),
   };
-}
-
-export function promptTokensOf(usage: Usage): number {
-  return usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
 }
 
 export function hasPrice(id: string): boolean {

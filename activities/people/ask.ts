@@ -62,7 +62,8 @@ export async function askPeople(
   const asked: Asked[] = [];
   for (const key of calls) {
     const own = { ...work, key };
-    if (await recorded(own)) continue;
+    // After a reset in Temporal, the answer may be in already.
+    if ((await recorded(own)) || (await readRequest(work.store.db, key))?.answer) continue;
     const call = await loadCall(own, head);
     // No advice here: whether a later call will fail depends on those before it.
     const screened = await screen(own, call, async () => undefined).catch(refusal);

@@ -70,6 +70,11 @@ export async function discoverAgents(
         refuseGuards({ hooks: fields.hooks, 'disallowed-tools': fields['disallowed-tools'] });
         agents.set(fields.name, definitionOf(fields, body));
         const ignored = IGNORED_FIELDS.filter((field) => field in fields);
+        const patterns = fields.tools?.filter((entry) => entry.includes('(')) ?? [];
+        if (patterns.length > 0)
+          finder.note(
+            `In ${path}, \`tools\` offers whole tools, so ${patterns.join(', ')} narrows nothing. The session's permission rules apply, and so does \`disallowedTools\`.`,
+          );
         if (ignored.length > 0) finder.note(`Ignored in ${path}, as not supported: ${ignored.join(', ')}.`);
       });
     }

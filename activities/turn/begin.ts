@@ -1,3 +1,4 @@
+import { promptTokensOf } from '../../protocol/content.js';
 import type { SessionEvent } from '../../protocol/events.js';
 import type { Entry, Item } from '../../protocol/log.js';
 import { plus } from '../../protocol/pressure.js';
@@ -13,7 +14,7 @@ import { snapshotOf } from '../context/rewrite.js';
 import { sizeOf, sizeOfItems } from '../context/size.js';
 import { fireHooks, hasHooks } from '../hooks/fire.js';
 import { append, commit, notices, part, recorded } from '../journal.js';
-import { hasPrice, promptTokensOf } from '../model/catalogue.js';
+import { hasPrice } from '../model/catalogue.js';
 import { usableTokensOf } from '../model/endpoint.js';
 import { unlessAborted } from '../mcp/abort.js';
 import { specOf } from '../tools/registry.js';

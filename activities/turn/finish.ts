@@ -70,7 +70,7 @@ export async function finishTurn(attempt: Attempt, input: FinishInput): Promise<
   attempt.conversations.forget(stored.sessionId);
   attempt.turns.delete(stored.id);
   return commit(owned, { result: preview }, async (tx) => {
-    if (result.is_error) await withdrawRequests(tx, owned.owner);
+    await withdrawRequests(tx, owned.owner);
     await updateTurn(tx, stored.id, { state: 'done', result: JSON.stringify(result) });
     await publish(tx, owned.owner, [
       ...transitions,

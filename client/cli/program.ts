@@ -2,6 +2,8 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { defineInbox } from './define/inbox.js';
+import { defineInspect } from './define/inspect.js';
+import { defineSchedule } from './define/schedule.js';
 import { defineSessions } from './define/sessions.js';
 import { defineStack } from './define/stack.js';
 import { examples } from './define/help.js';
@@ -14,7 +16,9 @@ export function buildProgram(): Command {
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
   defineSessions(program.commandsGroup('Sessions:'));
+  defineSchedule(program);
   defineInbox(program.commandsGroup('Answering:'));
+  defineInspect(program.commandsGroup('Looking back:'));
   defineStack(program.commandsGroup('The stack:'));
   examples(program.commandsGroup('A tour:').command('demo'), 'demo', 'demo --yes')
     .description('watch a bug get fixed through an approval and a crash; needs no key')

@@ -1,7 +1,8 @@
-import { textOf } from '../../protocol/content.js';
-import type { StreamEvent } from '../../protocol/events.js';
+import { type Usage, promptTokensOf, textOf } from '../../protocol/content.js';
+import type { StreamEvent, TurnResult } from '../../protocol/events.js';
+import type { RewriteCause } from '../../protocol/log.js';
 import { clip, oneLine, plural, printable } from '../../protocol/text.js';
-import type { SDKMessage, SDKResultMessage } from '../messages.js';
+import type { SDKMessage } from '../messages.js';
 import { formatCount, formatDollars, formatDuration, paint } from './terminal.js';
 
 const MAX_LINE_CHARS = 200;
@@ -112,12 +113,10 @@ export class Progress {
     }
     if (message.subtype === 'compact_boundary') {
       const { pre_tokens: before, post_tokens: after } = message.compact_metadata;
-      note(`Older messages were summarised: ${formatCount(before)} → ${formatCount(after)} tokens.`);
+      note(describeRewrite(message.cause, [], before, after));
     }
     if (message.subtype === 'context_trimmed')
-      note(
-        `The context was trimmed (${message.stages.join(', ') || message.cause}): ${formatCount(message.pre_tokens)} → ${formatCount(message.post_tokens)} tokens.`,
-      );
+      note(describeRewrite(message.cause, message.stages, message.pre_tokens, message.post_tokens));
     if (message.subtype === 'request') this.#requests.set(message.request.id, message.request.label);
     if (message.subtype === 'request_settled' && this.#requests.has(message.request_id)) {
       note(`  ${this.#requests.get(message.request_id)} → ${message.decision}`);
@@ -127,25 +126,42 @@ export class Progress {
   }
 }
 
+export function describeRewrite(
+  cause: RewriteCause,
+  stages: string[],
+  before: number,
+  after: number,
+): string {
+  const what =
+    cause === 'compact' || cause === 'collapse'
+      ? 'Older messages were summarised'
+      : `The context was trimmed (${stages.join(', ') || cause})`;
+  return `${what}: ${formatCount(before)} → ${formatCount(after)} tokens.`;
+}
+
+export function describeUsage(usage: Usage): string {
+  const input = promptTokensOf(usage);
+  const { cache_read_input_tokens: read, output_tokens: output } = usage;
+  const cached = read > 0 ? ` (${Math.floor((100 * read) / input)}% cached)` : '';
+  return `${formatCount(input)} tokens in${cached}, ${formatCount(output)} out`;
+}
+
 /** How a turn ended: the denials, why it stopped, and its totals. */
-export function describeResult(result: SDKResultMessage): string[] {
+export function describeResult(result: TurnResult, stream: NodeJS.WriteStream = process.stderr): string[] {
   const { usage, permission_denials: denials, worktree } = result;
-  const input = usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
-  const cached =
-    usage.cache_read_input_tokens > 0
-      ? ` (${Math.floor((100 * usage.cache_read_input_tokens) / input)}% cached)`
-      : '';
   const totals = [
-    paint(result.is_error ? 'red' : 'green', result.terminal_reason),
+    paint(result.is_error ? 'red' : 'green', result.terminal_reason, stream),
     plural(result.num_turns, 'step'),
-    `${formatCount(input)} tokens in${cached}, ${formatCount(usage.output_tokens)} out`,
-    input > 0 && result.turn_cost_usd === 0 ? 'cost unknown' : formatDollars(result.turn_cost_usd),
+    describeUsage(usage),
+    promptTokensOf(usage) > 0 && result.turn_cost_usd === 0
+      ? 'cost unknown'
+      : formatDollars(result.turn_cost_usd),
     formatDuration(result.duration_ms),
   ];
   return [
     ...denials.map(
       ({ tool_name: name, tool_input: given }) =>
-        `${paint('yellow', 'Denied:')} ${oneLine(`${name} ${JSON.stringify(given)}`, MAX_LINE_CHARS)}`,
+        `${paint('yellow', 'Denied:', stream)} ${oneLine(`${name} ${JSON.stringify(given)}`, MAX_LINE_CHARS)}`,
     ),
     ...(worktree
       ? [printable(`The changes are in ${worktree.path}, on the branch ${worktree.branch}.`)]

@@ -37,6 +37,12 @@ export function formatDuration(ms: number): string {
   return `${(Math.max(0, ms) / size).toFixed(ms < 10_000 ? 1 : 0)} ${unit}`;
 }
 
+/** Local time, as in `2027-01-05 18:30:00`. */
+export function formatTime(at: number): string {
+  const local = at - new Date(at).getTimezoneOffset() * 6e4;
+  return new Date(local).toISOString().slice(0, 19).replace('T', ' ');
+}
+
 export function formatCount(count: number): string {
   return count.toLocaleString('en-US');
 }

@@ -17,7 +17,7 @@ test("agents are read as people write them, and the project's beats the user's",
     ),
   });
   const { agents, notices } = await discoverAgents(where);
-  expect(notices).toEqual([]);
+  expect(notices).toEqual([expect.stringContaining('so Bash(git diff, git log) narrows nothing')]);
   expect(agents).toEqual([
     expect.objectContaining({ name: 'general-purpose' }),
     expect.objectContaining({ name: 'Explore', readOnly: true }),

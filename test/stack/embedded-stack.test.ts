@@ -5,7 +5,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { builtFile } from '../../worker/build.js';
 import { ensureService, stackStatus, stopStack, up } from '../../worker/launch.js';
 import { readState, stackFile, statePath } from '../../worker/stack/state.js';
@@ -90,9 +90,10 @@ test('after a reboot, whoever has our pids and our port is left alone', async ()
   await kill(await pidsOf(env), ['supervisor', 'server', 'worker']);
 
   const stranger = spawn('sleep', ['120']);
-  const squatter = createServer().listen(state.ports.grpc, '127.0.0.1');
+  const squatter = createServer();
   onTestFinished(() => void (stranger.kill(), squatter.close()));
-  await once(squatter, 'listening');
+  // A killed process holds its port until its last thread has gone.
+  await vi.waitFor(() => once(squatter.listen(state.ports.grpc, '127.0.0.1'), 'listening'), 10_000);
   for (const role of ['supervisor', 'server', 'worker']) {
     editState(env, { [role]: { ...state[role], pid: stranger.pid } });
   }

@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 
 const SCALES: Record<string, number> = { '': 1, k: 1e3, m: 1e6 };
-const UNITS_MS: Record<string, number> = { ms: 1, '': 1e3, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
+export const UNITS_MS: Record<string, number> = { ms: 1, '': 1e3, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
 
 function scaled(text: string, units: Record<string, number>, expected: string): number {
   const [, amount, unit = ''] = /^\+?(\d*\.?\d+) *([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { LOCAL_TOOL_NAMES } from '../protocol/steps.js';
 import { activity, turnActivity } from './attempt.js';
 import { runTool } from './calls/run-tool.js';
 import { commitCollapse, stageCollapse } from './context/collapse.js';
@@ -52,7 +53,8 @@ export function createActivities(dependencies: Dependencies) {
     notify: turnActivity(services, notify),
     runStopHooks: turnActivity(services, runStopHooks),
   };
-  return { activities, close: () => services.mcp.close() };
+  const aliases = Object.fromEntries(LOCAL_TOOL_NAMES.map((name) => [name, activities.runTool]));
+  return { activities: { ...aliases, ...activities }, close: () => services.mcp.close() };
 }
 
 export type Activities = ReturnType<typeof createActivities>['activities'];

@@ -8,7 +8,7 @@ import {
   checkPrompt,
   titleOf,
 } from '../protocol/session.js';
-import { asCode, oneLine } from '../protocol/text.js';
+import { asSummary, oneLine } from '../protocol/text.js';
 import { UsageError, UserError, messageOf } from '../protocol/user-error.js';
 import { createTemplate, deleteTemplates, listTemplates } from '../store/templates.js';
 import { readTurn, withdrawTurn } from '../store/turns.js';
@@ -71,6 +71,7 @@ export async function createSchedule(link: Link, schedule: NewSchedule): Promise
   check(schedule);
   const { name, prompt, options, spec, when, overlap } = schedule;
   const env = (await reach(link)).service.embedded ? link.env : undefined;
+  const title = titleOf(prompt, link.env);
   const id = `t${randomBytes(9).toString('hex')}`;
   await link.store.write((tx) => createTemplate(tx, name, { id, prompt, options, env }));
   try {
@@ -90,9 +91,9 @@ export async function createSchedule(link: Link, schedule: NewSchedule): Promise
             workflowType: WORKFLOW_TYPE,
             workflowId: name,
             taskQueue: taskQueueOf(link.env),
-            args: [{ templateId: id } satisfies LoopInput],
+            args: [{ title, templateId: id } satisfies LoopInput],
             workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT_MS,
-            staticSummary: asCode(titleOf(prompt, link.env)),
+            staticSummary: asSummary(title),
           },
         })
         .catch(refusal(schedule)),

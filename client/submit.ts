@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { TurnOptions } from '../protocol/options.js';
 import {
+  type LoopInput,
   MAX_QUEUED_PROMPTS,
   WORKFLOW_TASK_TIMEOUT_MS,
   WORKFLOW_TYPE,
@@ -8,7 +9,7 @@ import {
   titleOf,
 } from '../protocol/session.js';
 import { type Prompt, SIGNALS } from '../protocol/signals.js';
-import { asCode } from '../protocol/text.js';
+import { asSummary } from '../protocol/text.js';
 import { UserError } from '../protocol/user-error.js';
 import { createSession } from '../store/sessions.js';
 import { type StoredTurn, countQueued, createTurn, latestTurn, withdrawTurn } from '../store/turns.js';
@@ -76,7 +77,7 @@ export async function submit(
   const { id: sessionId, isNew, fork } = target;
   const { service } = await reach(link);
   const id = `p${randomBytes(9).toString('hex')}`;
-  const title = isNew ? titleOf(prompt, link.env) : (target.source?.title ?? '');
+  const title = titleOf(prompt, link.env);
   await link.store.write(async (tx) => {
     if (
       isNew &&
@@ -113,11 +114,11 @@ export async function submit(
       client.workflow.signalWithStart(WORKFLOW_TYPE, {
         workflowId: sessionId,
         taskQueue,
-        args: [{}],
+        args: [{ title } satisfies LoopInput],
         signal: SIGNALS.prompt,
         signalArgs: [{ id, delivery } satisfies Prompt],
         workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT_MS,
-        staticSummary: asCode(title),
+        staticSummary: asSummary(title),
       }),
     );
   } catch (error) {

@@ -10,7 +10,7 @@ export const WORKFLOW_TYPE = 'queryLoop';
 export const WORKFLOW_TASK_TIMEOUT_MS = 3_000;
 export const MAX_PROMPT_BYTES = 8 * 1024 * 1024;
 export const MAX_QUEUED_PROMPTS = 100;
-const MAX_TITLE_CHARS = 80;
+export const MAX_TITLE_CHARS = 80;
 
 /** `waiting` is for a person. `stopped` is any terminal but `completed`. */
 export type SessionStatus = 'running' | 'waiting' | 'completed' | 'stopped';
@@ -30,8 +30,10 @@ export interface InlinePrompt {
   options?: TurnOptions;
 }
 
-/** Empty when a client starts the workflow: its prompts arrive as signals. */
+/** When a client starts the workflow, its prompts arrive as signals. */
 export interface LoopInput extends Partial<InlinePrompt> {
+  /** For readers of the history. */
+  title?: string;
   /** A subagent's prompt in the store. */
   promptId?: string;
   /** A schedule's prompt in the store. */

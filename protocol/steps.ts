@@ -23,6 +23,12 @@ export interface Call {
   quick: boolean;
 }
 
+/**
+ * Temporal UI's timeline shows a local activity's type but not its summary, so `runTool` also goes by the names of
+ * the tools that run locally. The list is closed because the type is a label of metrics.
+ */
+export const LOCAL_TOOL_NAMES = ['Read', 'Glob', 'Grep', 'TodoWrite', 'Skill', 'Agent'] as const;
+
 export function callIdOf(replyId: string, index: number): string {
   return `${replyId}.${index}`;
 }
@@ -60,6 +66,8 @@ export interface ToolDone {
   type: 'done';
   size: Size;
   isError?: boolean;
+  /** For readers of the history: an error's first line, or how long the output is. */
+  preview?: string;
   /** The change in the number of running background commands. */
   tasks?: number;
   /** A hook asked for the turn to end, for this reason. */

@@ -32,6 +32,11 @@ export function asCode(line: string): string {
   return `${fence} ${line} ${fence}`;
 }
 
+/** A workflow's summary is Markdown on one page and raw text on others, so plain words are left as they are. */
+export function asSummary(line: string): string {
+  return /^\p{L}(?:[\p{L}\p{N} ,'"?-]|[.:](?= |$))*$/u.test(line) ? line : asCode(line);
+}
+
 /** Text that goes to Temporal's history or to a terminal must not carry a key. */
 export function redact(text: string, env: Environment): string {
   const secrets = [env.ANTHROPIC_API_KEY, env.ANTHROPIC_AUTH_TOKEN].map((secret) => secret?.trim() ?? '');

@@ -54,10 +54,11 @@ export async function runQuickly<Name extends ActivityName>(
   name: Name,
   summary: string,
   input: InputOf<Name>,
+  localName: string = name,
 ): Promise<OutputOf<Name>> {
   const options = { startToCloseTimeout: 10_000, retry: { maximumAttempts: 1 }, summary: summaryOf(summary) };
   const outcome = await CancellationScope.nonCancellable(() =>
-    scheduleLocalActivity<object>(name, [input], options).catch(() => ({ type: 'deferred' })),
+    scheduleLocalActivity<object>(localName, [input], options).catch(() => ({ type: 'deferred' })),
   );
   const deferred = 'type' in outcome && outcome.type === 'deferred';
   return deferred ? runActivity(name, summary, input) : (outcome as OutputOf<Name>);

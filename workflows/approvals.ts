@@ -1,7 +1,6 @@
 import type { Answer, Waiting } from '../protocol/requests.js';
 import type { State } from '../protocol/state.js';
 import type { Call } from '../protocol/steps.js';
-import { plural } from '../protocol/text.js';
 import { runQuickly, summaryOf } from './activity-calls.js';
 import type { Turn } from './turn.js';
 
@@ -43,7 +42,7 @@ export class Approvals {
     const ids = rest.map((call) => call.id);
     turn.mailbox.expect('approval', ids);
     // A regular activity: its place in the history is certain before anyone can see a request and answer it.
-    const summary = `Ask about ${first.label}${rest.length > 1 ? ` and check ${plural(rest.length - 1, 'more call')}` : ''}`;
+    const summary = `Ask a person (see User Metadata): ${first.label}`;
     const requests = await turn.run('askPeople', summary, { head, calls: ids });
     turn.mailbox.forget(ids.filter((id) => !requests.some((request) => request.id === id)));
     turn.announce(requests);

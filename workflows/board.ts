@@ -71,12 +71,12 @@ function headline(terminal: Terminal | undefined, waiting: Waiting[]): string {
 
 function progress({ turnCount, transition, messages, counters }: State): string {
   const last = transition ? `, last transition ${asCode(transition.reason)}` : '';
-  return `${plural(turnCount, 'step')}${last}, ${messages.tokens} tokens in context, $${counters.costUsd.toFixed(4)} in model replies`;
+  return `${plural(turnCount, 'step')}${last}, ${messages.tokens} tokens in context, $${counters.costUsd.toFixed(4)} in this turn's replies`;
 }
 
 function howToAnswer({ id, kind, label }: Waiting): string {
   const signal = (name: string, ...payloads: object[]) =>
-    `${asCode(label)}\n\nSend the signal ${asCode(name)} with ${payloads.map((rest) => asCode(JSON.stringify({ id, ...rest }))).join(' or ')}`;
+    `${asCode(label)}\n\nSee all of it with ${asCode(`queryloop inbox ${id}`)}. Under More Actions, send the signal ${asCode(name)} with ${payloads.map((rest) => asCode(JSON.stringify({ id, ...rest }))).join(' or ')}`;
   switch (kind) {
     case 'approval':
       return signal(SIGNALS.approval, { decision: 'allow' }, { decision: 'deny', message: 'why' });

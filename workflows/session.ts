@@ -65,6 +65,7 @@ export class Session {
 
   #continueAsNew(turn?: Handover['turn']): Promise<never> {
     const input: LoopInput = {
+      title: this.input.title,
       handover: { ...this.#mailbox.handover(), searchable: this.#board.searchable, turn },
     };
     return continueAsNew(input);

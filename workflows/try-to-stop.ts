@@ -81,7 +81,7 @@ async function askGates(turn: Turn, state: State): Promise<Next | undefined> {
     'stopVerdict',
     gates.map((gate) => gate.id),
   );
-  const summary = `Ask stop gate ${gates.map((gate) => gate.name).join(', ')}`;
+  const summary = `Ask a reviewer (see User Metadata): ${gates.map((gate) => gate.name).join(', ')}`;
   let open: Waiting[] = await turn.run('openGates', summary, { gates, answer: state.counters.answer });
   turn.announce(open);
   let next: Next | undefined;

@@ -2,6 +2,7 @@ import { type Effects, type ImageBlock, type TextBlock, textOf } from '../../pro
 import type { SessionEvent } from '../../protocol/events.js';
 import type { ResultItem } from '../../protocol/log.js';
 import { type ToolDone, callIdOf, positionOf } from '../../protocol/steps.js';
+import { oneLine, plural, redact } from '../../protocol/text.js';
 import { appendEntries } from '../../store/entries.js';
 import { publish } from '../../store/events.js';
 import { offload } from '../context/offload.js';
@@ -21,6 +22,7 @@ import type { Ended } from './screen.js';
 
 const DEFAULT_MAX_RESULT_CHARS = 50_000;
 const MAX_RESULT_IMAGES = 10;
+const MAX_PREVIEW_CHARS = 100;
 
 async function fitted(block: ImageBlock): Promise<ImageBlock | TextBlock> {
   const image = await fitImage(Buffer.from(block.source.data, 'base64'));
@@ -48,6 +50,14 @@ async function contentOf(
   const images = blocks.filter((block) => block.type === 'image');
   if (images.length === 0) return text || (isError ? 'The call failed, and gave no reason.' : '(no output)');
   return text ? [{ type: 'text', text }, ...images] : images;
+}
+
+/** Output stays out of the history: it may be any file's content. */
+function previewOf({ turn }: Work, { content, isError }: ResultItem): string {
+  const lines = textOf(content).trim().split('\n');
+  return isError
+    ? oneLine(redact(lines[0] ?? '', turn.modelEnv), MAX_PREVIEW_CHARS)
+    : plural(lines.length, 'line');
 }
 
 /** Instruction files near a file that the call touched, and background commands that have ended meanwhile. */
@@ -98,6 +108,7 @@ export async function recordResult(
     type: 'done',
     size: sizeOfItem(item),
     isError: item.isError,
+    preview: previewOf(work, item),
     tasks: tasks || undefined,
     stop,
     structured:

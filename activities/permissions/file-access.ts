@@ -71,11 +71,15 @@ function isInWorkspace(rules: Rules, real: string): boolean {
 }
 
 function isReadable(rules: Rules, real: string): boolean {
-  return isWithin(rules.outputs, real) || rules.readable.some((folder) => isWithin(folder, real));
+  return isSavedOutput(rules, real) || rules.readable.some((folder) => isWithin(folder, real));
+}
+
+function isSavedOutput({ outputs }: Rules, real: string): boolean {
+  return outputs.some((folder) => isWithin(folder, real));
 }
 
 function guardOn(rules: Rules, action: Action, target: Target): string | undefined {
-  if (isState(rules, target.real) && !(action === 'read' && isWithin(rules.outputs, target.real))) {
+  if (isState(rules, target.real) && !(action === 'read' && isSavedOutput(rules, target.real))) {
     return "it is in queryloop's state folder";
   }
   const spellings = [target.written, target.real];

@@ -63,7 +63,7 @@ export function confinementOf(policy: Policy): Confinement {
       ...restricted('edit'),
     ]),
     unreadable: unique([rules.home, ...restricted('read')]),
-    readable: [rules.outputs, ...(isRootInState ? [rules.root] : [])],
+    readable: [...rules.outputs, ...(isRootInState ? [rules.root] : [])],
     allowedDomains: domains('allow'),
     deniedDomains: [...domains('deny'), ...domains('ask')],
   };

@@ -16,16 +16,17 @@ export interface Policy {
   /** Folders outside the workspace that may be read unasked. */
   readable: string[];
   settingsFiles: string[];
-  /** The state folder, and the part of it that this session may read. */
+  /** The state folder, and the parts of it that this session may read. */
   home: string;
-  outputs: string;
+  outputs: string[];
   userHome: string;
 }
 
 export interface Places {
   root: string;
   home: string;
-  sessionDir: string;
+  /** The session's own folder and, since a fork's conversation points to what they saved, its ancestors'. */
+  sessionDirs: string[];
   userHome: string;
   readable: string[];
 }
@@ -41,7 +42,7 @@ const NARROWEST_FIRST: PermissionMode[] = ['dontAsk', 'plan', 'default', 'accept
 
 export function buildPolicy(
   settings: Settings,
-  { root, home, sessionDir, userHome, readable }: Places,
+  { root, home, sessionDirs, userHome, readable }: Places,
 ): Policy {
   return {
     mode: settings.mode,
@@ -53,7 +54,7 @@ export function buildPolicy(
     readable,
     settingsFiles: settings.files,
     home,
-    outputs: outputsDirOf(sessionDir),
+    outputs: sessionDirs.map(outputsDirOf),
     userHome,
   };
 }

@@ -32,7 +32,7 @@ export interface Rules extends Record<RuleKind, CompiledRule[]> {
   readable: string[];
   settingsFiles: string[];
   home: string;
-  outputs: string;
+  outputs: string[];
 }
 
 const cache = new LRUCache<string, Rules>({ max: MAX_CACHED_POLICIES, ttl: CACHE_TTL_MS });
@@ -57,7 +57,7 @@ function compile(policy: Policy): Rules {
     readable: policy.readable.map(realPath),
     settingsFiles: [...new Set([...policy.settingsFiles, ...policy.settingsFiles.map(realPath)])],
     home: realPath(policy.home),
-    outputs: realPath(policy.outputs),
+    outputs: policy.outputs.map(realPath),
   };
 }
 

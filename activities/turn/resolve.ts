@@ -5,7 +5,7 @@ import type { Environment } from '../../protocol/options.js';
 import type { Settings } from '../../protocol/settings.js';
 import { UserError } from '../../protocol/user-error.js';
 import { trustOf } from '../../store/grants.js';
-import { outputsDirOf, sessionDirOf } from '../../store/home.js';
+import { sessionDirOf } from '../../store/home.js';
 import { type SessionRow, ancestorsOf } from '../../store/sessions.js';
 import { loadSettings } from '../../store/settings/index.js';
 import { userHomeOf } from '../../store/settings/sources.js';
@@ -91,7 +91,9 @@ export async function resolveMain(work: Owned, stored: StoredTurn, session: Sess
   const places = {
     root: cwd,
     home: work.home,
-    sessionDir: sessionDirOf(work.home, stored.rootId),
+    sessionDirs: [stored.rootId, ...(await ancestorsOf(work.store.db, session))].map((id) =>
+      sessionDirOf(work.home, id),
+    ),
     userHome: userHomeOf(given),
   };
   const where = whereOf(buildPolicy(settings, { ...places, readable: [] }), {
@@ -101,17 +103,12 @@ export async function resolveMain(work: Owned, stored: StoredTurn, session: Sess
   });
 
   if (Object.keys(settings.mcpServers).length > 0 || options.sandbox) requireRegular(work);
-  const [memory, { skills, ...foundSkills }, { agents, ...foundAgents }, ancestors] = await Promise.all([
+  const [memory, { skills, ...foundSkills }, { agents, ...foundAgents }] = await Promise.all([
     loadMemory(where),
     discoverSkills(where),
     discoverAgents(where),
-    ancestorsOf(work.store.db, session),
   ]);
-  // A fork's conversation points to the outputs that its ancestors saved.
-  const readable = [
-    ...skills.map((skill) => dirname(skill.path)),
-    ...ancestors.map((id) => outputsDirOf(sessionDirOf(work.home, id))),
-  ];
+  const readable = skills.map((skill) => dirname(skill.path));
   const checkout = buildPolicy(settings, { ...places, readable });
   const { policy, worktree } = options.worktree
     ? await isolate(work, checkout, env)

@@ -15,7 +15,7 @@ async function trip(phase, { name, input }, outcome) {
 
 function wired([name, run]) {
   const wrapped = async (input) => {
-    const activity = { name, input };
+    const activity = { name: /^[A-Z]/.test(name) ? 'runTool' : name, input };
     const changes = await trip('before', activity);
     const outcome = await current.run(activity, run, { ...input, ...changes }).catch(async (error) => {
       await trip('failed', activity);

@@ -57,7 +57,7 @@ export async function policyIn(top, { mode, state = 'state', root = 'ws', ...per
     root: cwd,
     home,
     userHome,
-    sessionDir: join(home, 'sessions/s'),
+    sessionDirs: [join(home, 'sessions/s')],
     readable: [join(top, 'skills')],
   };
   return JSON.parse(JSON.stringify(buildPolicy(settings, places)));

@@ -12,6 +12,8 @@ const DYNAMIC_CONFIG = [
   // At its default, every hop waits for a 50 ms tick.
   'history.transferProcessorMaxPollRPS=2000',
   'system.enableActivityEagerExecution=true',
+  // A closed run can be deleted only after this, and `rm` should not leave its history for a minute.
+  'history.transferProcessorUpdateAckInterval="2s"',
   // A new home's first session must not close under the old retention, which the worker has only just changed.
   'system.namespaceCacheRefreshInterval="250ms"',
 ];

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { outputsDirOf } from '../../store/home.js';
 import { pause, pollDelayMs, resultOf, stopJob } from './follow.js';
 import { describeEnding, tailOf, whereSaved } from './output.js';
-import { type Job, type JobResult, statusOf } from './record.js';
+import { type Job, type JobResult, STOP_SUFFIX, statusOf } from './record.js';
 
 const JOBS = 'jobs';
 
@@ -48,6 +48,7 @@ export async function stopTask(sessionDir: string, id: string): Promise<string> 
 /** Ends every command of a session that still runs, in the background or not. */
 export async function stopAll(sessionDir: string): Promise<void> {
   const folder = join(sessionDir, JOBS);
-  const jobs = (existsSync(folder) ? readdirSync(folder) : []).map((name) => jobOf(sessionDir, name));
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  const jobs = names.filter((name) => !name.endsWith(STOP_SUFFIX)).map((name) => jobOf(sessionDir, name));
   await Promise.all(jobs.filter((job) => statusOf(job).type === 'running').map(stopJob));
 }

@@ -5,8 +5,6 @@ import { HAS_PROC, commandLineOf, thisMachine } from './machine.js';
 
 /** A wrapper on another machine gives a sign of life every 3 s, and counts as dead after this long without one. */
 const LEASE_MS = 20_000;
-/** The wrapper ends its command when it finds this beside the record. */
-export const STOP_SUFFIX = '.stop';
 
 /** The files of one command. */
 export interface Job {
@@ -108,5 +106,5 @@ export function requestStop(job: Job): void {
   } catch (error) {
     if (codeOf(error) !== 'ESRCH') throw error;
   }
-  writeFileSync(job.record + STOP_SUFFIX, '');
+  writeFileSync(`${job.record}.stop`, '');
 }

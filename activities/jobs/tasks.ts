@@ -3,9 +3,11 @@ import { join } from 'node:path';
 import { outputsDirOf } from '../../store/home.js';
 import { pause, pollDelayMs, resultOf, stopJob } from './follow.js';
 import { describeEnding, tailOf, whereSaved } from './output.js';
-import { type Job, type JobResult, STOP_SUFFIX, statusOf } from './record.js';
+import { type Job, type JobResult, statusOf } from './record.js';
 
 const JOBS = 'jobs';
+/** A task's id or a call's. The files beside a record add a suffix. */
+const RECORD_NAME = /^\w+(\.\d+)?$/;
 
 /** The files of a Bash command. A background command's name is its task id. */
 export function jobOf(sessionDir: string, name: string): Job {
@@ -49,6 +51,6 @@ export async function stopTask(sessionDir: string, id: string): Promise<string> 
 export async function stopAll(sessionDir: string): Promise<void> {
   const folder = join(sessionDir, JOBS);
   const names = existsSync(folder) ? readdirSync(folder) : [];
-  const jobs = names.filter((name) => !name.endsWith(STOP_SUFFIX)).map((name) => jobOf(sessionDir, name));
+  const jobs = names.filter((name) => RECORD_NAME.test(name)).map((name) => jobOf(sessionDir, name));
   await Promise.all(jobs.filter((job) => statusOf(job).type === 'running').map(stopJob));
 }

@@ -27,7 +27,7 @@ export interface Call {
  * Temporal UI's timeline shows a local activity's type but not its summary, so `runTool` also goes by the names of
  * the tools that run locally. The list is closed because the type is a label of metrics.
  */
-export const LOCAL_TOOL_NAMES = ['Read', 'Glob', 'Grep', 'TodoWrite', 'Skill', 'Agent'] as const;
+export const LOCAL_TOOL_NAMES = ['Read', 'Glob', 'Grep', 'TodoWrite', 'Skill', 'Agent', 'Bash'] as const;
 
 export function callIdOf(replyId: string, index: number): string {
   return `${replyId}.${index}`;

@@ -1,6 +1,6 @@
 import { realpath, stat } from 'node:fs/promises';
 import { Client } from '@temporalio/client';
-import { NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
+import { NativeConnection, type Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
 import { z } from 'zod';
 import type { HookFunctions } from '../activities/hooks/run-hooks.js';
 import { createActivities } from '../activities/index.js';
@@ -10,6 +10,7 @@ import { UsageError, UserError, messageOf } from '../protocol/user-error.js';
 import { homeOf, prepareHome } from '../store/home.js';
 import { openStore } from '../store/index.js';
 import { WORKFLOW_BUNDLE } from './build.js';
+import { LeanWorker } from './lean-worker.js';
 import { ensureSearchAttributes, keepHistories } from './namespace.js';
 import { type LogLevel, installRuntime } from './runtime.js';
 import { DEFAULT_TASK_QUEUE, type Service } from './service.js';
@@ -87,7 +88,7 @@ export async function openWorker(service: Service, options: WorkerOptions): Prom
     const client = new Client({ connection, namespace });
     const made = createActivities({ store, client, home, env, tools, hooks, searchable, inline });
     opened.push(made);
-    const worker = await Worker.create({
+    const worker = await LeanWorker.create({
       ...TUNING,
       connection,
       namespace,

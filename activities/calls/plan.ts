@@ -43,7 +43,7 @@ export function planCall(work: Work, id: string, block: ToolUseBlock): Call {
         id,
         label: labelOf(turn, tool, input),
         safe,
-        quick: tool.pace === 'quick' && !isHooked(work, tool.name),
+        quick: (tool.pace === 'quick' || (tool.pace === 'varies' && safe)) && !isHooked(work, tool.name),
       };
     }
   } catch {

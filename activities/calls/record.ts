@@ -131,8 +131,11 @@ export async function recordResult(
   ];
   // Each result is the child of the one before it, whichever finishes first, so the log has them in call order.
   const { replyId, index } = positionOf(item.id);
-  return commit(work, outcome, async (tx) => {
-    await appendEntries(tx, work.owner, index === 0 ? replyId : callIdOf(replyId, index - 1), [item]);
+  const parent = index === 0 ? replyId : callIdOf(replyId, index - 1);
+  const committed = await commit(work, outcome, async (tx) => {
+    await appendEntries(tx, work.owner, parent, [item]);
     await publish(tx, work.owner, events);
   });
+  if (committed === outcome) work.conversations.follow(work.owner.sessionId, parent, item);
+  return committed;
 }

@@ -46,6 +46,12 @@ export class Conversations {
     return conversation;
   }
 
+  /** Spares the next step a read, if `item` has just been stored as a child of the newest entry known here. */
+  follow(sessionId: string, parent: string, item: Item): void {
+    const cached = this.#cache.get(sessionId);
+    if (cached?.head === parent) this.#cache.set(sessionId, extend(cached, [item]));
+  }
+
   /** For a session that has ended or waits for a person. */
   forget(sessionId: string): void {
     this.#cache.delete(sessionId);

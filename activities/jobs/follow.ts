@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Launch } from './launch.js';
+import type { Launch } from './start.js';
 import { type Job, type JobResult, requestStop, statusOf } from './record.js';
 
 const MIN_POLL_MS = 10;

@@ -1,111 +1,72 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { closeSync, existsSync, mkdirSync, openSync, unlinkSync, writeFileSync } from 'node:fs';
-import { Socket } from 'node:net';
-import { dirname } from 'node:path';
-import type { Environment } from '../../protocol/options.js';
-import { UserError, codeOf, messageOf } from '../../protocol/user-error.js';
-import { thisMachine } from './machine.js';
+// Starting a process copies the page tables of its parent, which holds up a worker's only thread for 10 to 20 ms.
+// So commands are started by a small process of their own. Nothing depends on its staying alive.
+import { fork } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { UserError } from '../../protocol/user-error.js';
+import { builtFile } from '../built-file.js';
 import type { Job } from './record.js';
-import { WRAPPER, WRAPPER_VARIABLE } from './wrapper.js';
+import type { Command, Launch, Limits } from './start.js';
+import type { Order, Report } from './starter-main.js';
 
-const TAIL_BYTES = 64 * 1024;
-const CLOSE_WAIT_MS = 50;
+const IDLE_MS = 10 * 60_000;
+const MAX_STARTERS_TRIED = 3;
 
-export interface Command {
-  argv: string[];
-  stdin: string;
-  cwd: string;
-  env: Environment;
-}
+class Starter {
+  isGone = false;
+  #orders = 0;
+  #starting = 0;
+  readonly #listeners = new Map<number, (report: Report | undefined) => void>();
+  readonly #idle = setTimeout(() => this.#child.kill(), IDLE_MS).unref();
+  readonly #child = fork(builtFile('activities/jobs/starter-main.js'), {
+    cwd: '/',
+    env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
+    execArgv: ['--max-semi-space-size=1'],
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+  });
 
-export interface Limits {
-  timeoutMs: number;
-  /** For each stream. Past it only the tail is kept, in a file of the same name plus `.tail`. */
-  maxOutputBytes: number;
-}
-
-/** Held by the attempt that launched a wrapper, which so learns of the end without polling. */
-export interface Launch {
-  exited: Promise<void>;
-}
-
-function notRecorded(cause: string): UserError {
-  return new UserError(`Cannot record the command, so it did not run: ${cause}.`);
-}
-
-/** A file with no name. Unlike a pipe, it is still whole if the worker dies before the command has read it. */
-function openInput(job: Job, text: string): number {
-  const path = `${job.record}.${randomUUID()}`;
-  const writer = openSync(path, 'wx', 0o600);
-  try {
-    writeFileSync(writer, text);
-    return openSync(path, 'r');
-  } catch (error) {
-    throw notRecorded(messageOf(error));
-  } finally {
-    closeSync(writer);
-    unlinkSync(path);
+  constructor() {
+    const end = () => {
+      this.isGone = true;
+      clearTimeout(this.#idle);
+      for (const listener of this.#listeners.values()) listener(undefined);
+    };
+    this.#child.on('message', (report: Report) => this.#listeners.get(report.id)?.(report));
+    this.#child.on('disconnect', end).on('error', end).unref();
   }
-}
 
-function spawnWrapper(job: Job, command: Command, { timeoutMs, maxOutputBytes }: Limits): ChildProcess {
-  const limits = [timeoutMs, maxOutputBytes / 1024, Math.min(TAIL_BYTES, maxOutputBytes)];
-  const args = [
-    job.record,
-    thisMachine(),
-    ...limits.map((limit) => `${Math.ceil(limit)}`),
-    job.output,
-    job.errors ?? '',
-    ...command.argv,
-  ];
-  const input = openInput(job, command.stdin);
-  try {
-    // -p keeps BASH_ENV, SHELLOPTS and exported functions from changing the wrapper.
-    return spawn('bash', ['-p', '-c', `eval "$${WRAPPER_VARIABLE}"`, 'job', ...args], {
-      cwd: command.cwd,
-      env: { ...command.env, PWD: command.cwd, [WRAPPER_VARIABLE]: WRAPPER },
-      detached: true,
-      stdio: [input, 'pipe', 'ignore'],
+  /** Undefined if this starter died first, whether or not it had started the job. */
+  start(order: Omit<Order, 'id'>): Promise<Launch | undefined> {
+    const id = this.#orders++;
+    this.#idle.refresh();
+    this.#starting++;
+    this.#child.channel?.ref();
+    return new Promise<Launch | undefined>((resolve, reject) => {
+      const exited = new Promise<void>((onExit) => {
+        this.#listeners.set(id, (report) => {
+          if (report?.type === 'started') return resolve({ exited });
+          this.#listeners.delete(id);
+          if (report?.type === 'failed') reject(new UserError(report.cause));
+          resolve(undefined);
+          onExit();
+        });
+      });
+      this.#child.send({ id, ...order } satisfies Order);
+    }).finally(() => {
+      if (--this.#starting === 0) this.#child.channel?.unref();
     });
-  } finally {
-    closeSync(input);
   }
 }
 
-/** The wrapper's pipe closes when the output is saved, unless a child of the command holds it open. */
-function exitOf(wrapper: ChildProcess): Promise<void> {
-  return new Promise((resolve) => {
-    wrapper.once('close', () => resolve());
-    wrapper.once('exit', () => setTimeout(resolve, CLOSE_WAIT_MS).unref());
-  });
-}
-
-function firstWords(wrapper: ChildProcess): Promise<string> {
-  return new Promise((resolve) => {
-    wrapper.stdout?.on('data', (data: Buffer) => resolve(data.toString().trim()));
-    wrapper.once('close', () => resolve('the shell ended at once'));
-  });
-}
+let starter: Starter | undefined;
 
 /** Starts the command unless the job has been started or sealed. It then runs on without this process. */
 export async function launchJob(job: Job, command: Command, limits: Limits): Promise<Launch | undefined> {
-  if (existsSync(job.record)) return undefined;
-  for (const file of [job.record, job.output]) mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  const wrapper = spawnWrapper(job, command, limits);
-  const exited = exitOf(wrapper);
-  await once(wrapper, 'spawn').catch((error: unknown) => {
-    if (codeOf(error) !== 'ENOENT') throw new UserError(`Cannot start bash: ${messageOf(error)}.`);
-    throw new UserError(
-      existsSync(command.cwd)
-        ? 'Cannot find bash. Install it, or add its folder to PATH.'
-        : `The folder ${command.cwd} does not exist.`,
-    );
-  });
-  const words = await firstWords(wrapper);
-  wrapper.unref();
-  if (wrapper.stdout instanceof Socket) wrapper.stdout.unref();
-  if (!existsSync(job.record)) throw notRecorded(words);
-  return { exited };
+  for (let tried = 0; !existsSync(job.record); tried++) {
+    if (tried === MAX_STARTERS_TRIED)
+      throw new UserError('Cannot start a process. Is the machine out of memory?');
+    if (!starter || starter.isGone) starter = new Starter();
+    const launch = await starter.start({ job, command, limits });
+    if (launch) return launch;
+  }
+  return undefined;
 }

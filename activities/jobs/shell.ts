@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { confine } from '../sandbox/index.js';
 import type { ToolContext } from '../tools/tool.js';
-import type { Command } from './launch.js';
+import type { Command } from './start.js';
 import { readPart } from './output.js';
 import type { Job } from './record.js';
 

@@ -149,5 +149,6 @@ async function record(
   });
   // An attempt that was given up for dead can still have been first.
   if (committed !== outcome) await Promise.all([work.store.write(count), tell(work, [DISCARD])]);
+  else if (item) work.conversations.follow(work.owner.sessionId, input.messages.head, item);
   return committed;
 }

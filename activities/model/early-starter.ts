@@ -32,8 +32,10 @@ export class EarlyStarter {
     };
     const call = planCall(this.work, callIdOf(this.replyId, this.#calls++), block);
     this.#blocked = !input || !call.safe;
+    // A slow local activity would keep the workflow from hearing of the calls that follow.
+    const quick = call.quick && this.work.turn.tools.get(block.name)?.pace === 'quick';
     if (!this.#blocked && mayStartEarly(this.work, block.name))
-      this.#ready.push({ call: { ...call, safe: true }, block });
+      this.#ready.push({ call: { ...call, safe: true, quick }, block });
   }
 
   /** The input goes by the store, like all content; the signal only names the call. */

@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { Environment } from '../../protocol/options.js';
 import { UserError } from '../../protocol/user-error.js';
 import { type Model, modelNamed } from './catalogue.js';
+import { fetchFor, proxiesOf } from './transport.js';
 
 const DEFAULT_BASE_URL = 'https://api.anthropic.com';
 const LOOKUP_TIMEOUT_MS = 2_000;
@@ -30,7 +31,7 @@ export function endpointOf(env: Environment): Endpoint {
   const apiKey = env.ANTHROPIC_API_KEY?.trim() || null;
   const authToken = (!apiKey && env.ANTHROPIC_AUTH_TOKEN?.trim()) || null;
   const baseURL = env.ANTHROPIC_BASE_URL?.trim() || DEFAULT_BASE_URL;
-  const id = JSON.stringify([apiKey, authToken, baseURL, env.ANTHROPIC_CUSTOM_HEADERS]);
+  const id = JSON.stringify([apiKey, authToken, baseURL, env.ANTHROPIC_CUSTOM_HEADERS, proxiesOf(env)]);
   const known = endpoints.get(id);
   if (known) return known;
   if (!apiKey && !authToken) {
@@ -53,6 +54,7 @@ export function endpointOf(env: Environment): Endpoint {
     authToken,
     baseURL,
     defaultHeaders,
+    fetch: fetchFor(new URL(baseURL), env),
     maxRetries: 0,
     streamIdleTimeout: null,
   });

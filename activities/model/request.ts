@@ -2,8 +2,8 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { Message } from '../../protocol/content.js';
 import type { TurnOptions } from '../../protocol/options.js';
 import type { Conversation } from '../context/conversation.js';
-import { project } from '../../protocol/projection.js';
 import type { Model } from './catalogue.js';
+import { messagesJson } from './messages-json.js';
 
 export interface Ask {
   model: Model;
@@ -44,10 +44,10 @@ function thinkingOf(
   };
 }
 
-export function requestOf(ask: Ask, options: TurnOptions): Anthropic.MessageCreateParamsStreaming {
+/** The body of a streaming request. */
+export function requestOf(ask: Ask, options: TurnOptions): Buffer {
   const { system, tools, items } = ask.conversation;
-  const messages = ask.purpose === 'step' ? withBreakpoints(project(items)) : project(items);
-  return {
+  const fields: Omit<Anthropic.MessageCreateParamsStreaming, 'messages'> = {
     model: ask.model.id,
     max_tokens: ask.maxTokens,
     stream: true,
@@ -58,6 +58,10 @@ export function requestOf(ask: Ask, options: TurnOptions): Anthropic.MessageCrea
       tools: tools.map((tool) => ({ ...tool, eager_input_streaming: true }) as Anthropic.Tool),
     }),
     ...(tools.length > 0 && ask.purpose === 'aside' && { tool_choice: { type: 'none' } }),
-    messages: messages as Anthropic.MessageParam[],
   };
+  return Buffer.concat([
+    Buffer.from(`${JSON.stringify(fields).slice(0, -1)},"messages":`),
+    ...messagesJson(items, (last) => (ask.purpose === 'step' ? withBreakpoints(last) : last)),
+    Buffer.from('}'),
+  ]);
 }

@@ -72,7 +72,7 @@ export class Streamed {
 
 export interface Streaming {
   client: Anthropic;
-  request: Anthropic.MessageCreateParamsStreaming;
+  request: Buffer;
   signal: AbortSignal;
   stallMs: number;
   onEvent?: (event: Anthropic.RawMessageStreamEvent) => void;
@@ -92,7 +92,13 @@ export async function streamInto(
     stallMs,
   );
   try {
-    for await (const event of await client.messages.create(request, { signal: controller.signal })) {
+    const events = await client.post<AsyncIterable<Anthropic.RawMessageStreamEvent>>('/v1/messages', {
+      body: request,
+      headers: { 'content-type': 'application/json' },
+      stream: true,
+      signal: controller.signal,
+    });
+    for await (const event of events) {
       stall.refresh();
       reply.take(event);
       onEvent?.(event);

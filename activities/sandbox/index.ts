@@ -8,7 +8,7 @@ import { rgPath } from '@vscode/ripgrep';
 import type { Environment } from '../../protocol/options.js';
 import { oneLine } from '../../protocol/text.js';
 import { UserError } from '../../protocol/user-error.js';
-import type { Command } from '../jobs/launch.js';
+import type { Command } from '../jobs/start.js';
 import type { Confinement } from '../tools/tool.js';
 import { LAUNCHER } from './launcher.js';
 

@@ -2,11 +2,12 @@ import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { oneLine } from '../../protocol/text.js';
 import { stopJob, waitForJob } from '../jobs/follow.js';
-import { type Launch, launchJob } from '../jobs/launch.js';
+import { launchJob } from '../jobs/launch.js';
 import { thisMachine } from '../jobs/machine.js';
 import { MAX_OUTPUT_BYTES, describeEnding, outputOf } from '../jobs/output.js';
 import { type Job, type JobResult, sealJob, statusOf } from '../jobs/record.js';
 import { folderAfter, isFolder, shellCommand } from '../jobs/shell.js';
+import type { Launch } from '../jobs/start.js';
 import { jobOf } from '../jobs/tasks.js';
 import { type Tool, type ToolContext, type ToolOutput, failure } from './tool.js';
 
@@ -111,7 +112,7 @@ export const bash: Tool<Input> = {
 - Output over 30,000 characters is saved to a file, and you get its start, its end and the path.
 - For servers and long builds set run_in_background, not "&". You get a task id and an output file at once, and a message when the command ends, so do not sleep or poll. At most ${MAX_BACKGROUND_TASKS} run at a time.`,
   schema,
-  pace: 'slow',
+  pace: 'varies',
   afterCrash: 'rerun',
   maxResultChars: 40_000,
   isConcurrencySafe: () => false,

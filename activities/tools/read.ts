@@ -1,5 +1,14 @@
-import { constants, type Stats } from 'node:fs';
-import { type FileHandle, open, realpath, stat } from 'node:fs/promises';
+import {
+  type Stats,
+  closeSync,
+  constants,
+  openSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  statSync,
+} from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import { plural } from '../../protocol/text.js';
 import { fitImage, imageType } from './files/image.js';
@@ -23,7 +32,7 @@ type Input = z.infer<typeof schema>;
 interface OpenFile {
   path: string;
   realPath: string;
-  handle: FileHandle;
+  fd: number;
   stats: Stats;
   /** The first chunk, which is all of a small file. */
   start: Buffer;
@@ -45,29 +54,36 @@ export const read: Tool<Input> = {
   async run(input, { cwd, signal }) {
     signal.throwIfAborted();
     const path = absolutePath(input.file_path, cwd);
-    const [realPath, stats] = await Promise.all([
-      realpath(path).catch(ifMissing),
-      stat(path).catch(ifMissing),
-    ]);
-    if (stats && !stats.isFile()) return failure(notAFile(path, stats).advice);
-    if (!stats || !realPath) return failure(notFound(path, cwd).advice);
+    const found = locate(path);
+    if (!found) return failure(notFound(path, cwd).advice);
+    const { realPath, stats } = found;
+    if (!stats.isFile()) return failure(notAFile(path, stats).advice);
     // Some files that the kernel calls regular wait for data as a pipe does.
-    const handle = await open(realPath, constants.O_RDONLY | constants.O_NONBLOCK);
+    const fd = openSync(realPath, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
-      const start = await readChunk(handle, Math.min(stats.size || Infinity, MAX_HASHED_BYTES), 0);
-      const file = { path, realPath, handle, stats, start };
+      const start = readChunk(fd, Math.min(stats.size || Infinity, MAX_HASHED_BYTES), 0);
+      const file = { path, realPath, fd, stats, start };
       if (imageType(start)) return await showImage(file);
       const advice = whyNotText(start);
       return advice ? failure(`${path} ${advice}`) : await showText(file, input, signal);
     } finally {
-      await handle.close();
+      closeSync(fd);
     }
   },
 };
 
-async function readChunk(handle: FileHandle, maxBytes: number, position: number): Promise<Buffer> {
-  const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(maxBytes), 0, maxBytes, position);
-  return buffer.subarray(0, bytesRead);
+function locate(path: string): Pick<OpenFile, 'realPath' | 'stats'> | undefined {
+  try {
+    return { stats: statSync(path), realPath: realpathSync.native(path) };
+  } catch (error) {
+    return ifMissing(error);
+  }
+}
+
+/** In this thread: for a source file, the trips to the thread pool would cost ten times what the reading does. */
+function readChunk(fd: number, maxBytes: number, position: number): Buffer {
+  const buffer = Buffer.allocUnsafe(maxBytes);
+  return buffer.subarray(0, readSync(fd, buffer, 0, maxBytes, position));
 }
 
 function whyNotText(start: Buffer): string | undefined {
@@ -78,13 +94,13 @@ function whyNotText(start: Buffer): string | undefined {
   return 'holds NUL bytes: it is binary, or UTF-16 text. Inspect it with a command such as file, xxd or iconv.';
 }
 
-async function showImage({ path, realPath, handle, stats, start }: OpenFile): Promise<ToolOutput> {
+async function showImage({ path, realPath, fd, stats, start }: OpenFile): Promise<ToolOutput> {
   if (stats.size > MAX_IMAGE_FILE_MB * 2 ** 20) {
     return failure(
       `${path} is an image of more than ${MAX_IMAGE_FILE_MB} MB. Make a smaller copy and read that.`,
     );
   }
-  const image = await fitImage(start.length === stats.size ? start : await handle.readFile());
+  const image = await fitImage(start.length === stats.size ? start : readFileSync(fd));
   if ('advice' in image) return failure(`${path}: ${image.advice}`);
   const { data, media_type } = image.source;
   return {
@@ -122,16 +138,13 @@ async function showText(file: OpenFile, input: Input, signal: AbortSignal): Prom
 /** Reads no further than the page needs. Returns the number of lines in the file if it got to the end. */
 async function fill(page: LinePage, file: OpenFile, signal: AbortSignal): Promise<number | undefined> {
   let position = 0;
-  for (
-    let chunk = file.start;
-    chunk.length > 0;
-    chunk = await readChunk(file.handle, MAX_HASHED_BYTES, position)
-  ) {
+  for (let chunk = file.start; chunk.length > 0; chunk = readChunk(file.fd, MAX_HASHED_BYTES, position)) {
     signal.throwIfAborted();
     page.add(chunk);
     position += chunk.length;
     if (position === file.stats.size) break;
     if (page.hasMore) return undefined;
+    await setImmediate();
   }
   page.end();
   return page.count;

@@ -75,8 +75,11 @@ export interface Tool<Input = unknown> {
   schema: z.ZodType<Input>;
   /** What the model is told of the input, where `schema` is not its source. */
   jsonSchema?: Record<string, unknown>;
-  /** A quick tool has no effect outside the log, and is tried as a local activity first. */
-  pace: 'quick' | 'slow';
+  /**
+   * A quick tool has no effect outside the log, and is tried as a local activity first. One that `varies` is treated
+   * so for the calls that only read.
+   */
+  pace: 'quick' | 'varies' | 'slow';
   /**
    * What follows a crash. `rerun`: `run` is called again, because it is idempotent or finds its earlier attempt.
    * `report`: the model is told that the outcome is unknown.

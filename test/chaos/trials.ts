@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { builtFile } from '../../worker/build.js';
+import { builtFile } from '../../activities/built-file.js';
 import { stackStatus } from '../../worker/launch.js';
 import { PAST_TIMEOUTS_MS, tripwire, wiredStack } from '../crash/wired-stack.js';
 import { newStack } from '../support/stack.js';

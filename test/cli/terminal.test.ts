@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { call } from '../../client/testing/index.js';
-import { builtFile } from '../../worker/build.js';
+import { builtFile } from '../../activities/built-file.js';
 import { agent, latch, until } from '../support/agent.js';
 
 const [ENTER, DOWN, CTRL_C] = ['\r', '\x1b[B', '\x03'];

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { parse } from 'yaml';
 import { scriptedModel } from '../../client/testing/index.js';
-import { builtFile } from '../../worker/build.js';
+import { builtFile } from '../../activities/built-file.js';
 import { ensureTemporalCli } from '../../worker/stack/temporal-cli.js';
 import { freePort } from '../support/postgres.js';
 

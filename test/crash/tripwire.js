@@ -45,8 +45,10 @@ function wireFileChanges() {
 // The supervisor loads this too, on the way to its workers.
 if (isMainThread && !process.argv[1].endsWith('supervisor-main.js')) {
   const { Worker } = await import('@temporalio/worker');
-  const create = Worker.create.bind(Worker);
-  Worker.create = (options) =>
-    create({ ...options, activities: Object.fromEntries(Object.entries(options.activities).map(wired)) });
+  const create = Reflect.get(Worker, 'create');
+  Worker.create = function (options) {
+    const activities = Object.fromEntries(Object.entries(options.activities).map(wired));
+    return create.call(this, { ...options, activities });
+  };
   wireFileChanges();
 }

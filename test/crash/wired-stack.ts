@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { builtFile } from '../../worker/build.js';
+import { builtFile } from '../../activities/built-file.js';
 import { readState } from '../../worker/stack/state.js';
 import { ensureTemporalCli } from '../../worker/stack/temporal-cli.js';
 import { newStack } from '../support/stack.js';

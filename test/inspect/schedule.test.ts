@@ -61,13 +61,13 @@ test('a schedule that could never work is refused at once, and leaves nothing', 
   const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'true' }] }] };
   const a = await scheduling([], { files: { '.claude/settings.json': JSON.stringify({ hooks }) } });
   const cases = [
-    [[], 'Say when'],
-    [['--cron', '@daily'], 'not trusted'],
-    [['--trust', '--cron', 'often'], '5-7 fields'],
-    [['--cron', '0 0 30 2 *'], 'no time to come'],
-    [['--cron', '@daily', '--timezone', 'Mars/Base'], 'unknown time zone'],
-    [['--every', '10ms'], 'whole number of seconds'],
+    ['Say when'],
+    ['not trusted', '--cron', '@daily'],
+    ['5-7 fields', '--trust', '--cron', 'often'],
+    ['no time to come', '--cron', '0 0 30 2 *'],
+    ['unknown time zone', '--cron', '@daily', '--timezone', 'Mars/Base'],
+    ['whole number of seconds', '--every', '10ms'],
   ];
-  for (const [flags, cause] of cases) expect((await a.create(...flags)).stderr).toContain(cause);
+  for (const [cause, ...flags] of cases) expect((await a.create(...flags)).stderr).toContain(cause);
   expect((await a.cli('schedule', 'rm', a.name)).stderr).toContain('There is no schedule');
 });

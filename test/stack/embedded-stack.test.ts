@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
-import { builtFile } from '../../worker/build.js';
+import { builtFile } from '../../activities/built-file.js';
 import { ensureService, stackStatus, stopStack, up } from '../../worker/launch.js';
 import { readState, stackFile, statePath } from '../../worker/stack/state.js';
 import { PATIENT } from '../support/agent.js';

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
 import { msToTs } from '@temporalio/common';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
-import { builtFile } from '../../worker/build.js';
+import { builtFile } from '../../activities/built-file.js';
 import { createWorker } from '../../worker/index.js';
 import { freePorts, sparePorts } from '../../worker/stack/ports.js';
 import { PATIENT } from '../support/agent.js';

@@ -11,7 +11,7 @@ import { openStore } from '../../store/index.js';
 import { FORMAT_VERSION } from '../../store/migrations.js';
 import { readSession } from '../../store/sessions.js';
 import { openSqlite } from '../../store/sqlite.js';
-import { builtFile } from '../../worker/build.js';
+import { builtFile } from '../../activities/built-file.js';
 import { freePort } from '../support/postgres.js';
 import { onBoth, onPostgres, onSqlite, open, owner, postgres, range, withSession } from './stores.js';
 

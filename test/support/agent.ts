@@ -7,7 +7,7 @@ import { expect, inject, onTestFinished } from 'vitest';
 import { QueryEngine, answer, inbox } from '../../client/index.js';
 import { reach } from '../../client/link.js';
 import { scriptedModel } from '../../client/testing/index.js';
-import { builtFile } from '../../worker/build.js';
+import { builtFile } from '../../activities/built-file.js';
 import { kill, newStack, temporal } from './stack.js';
 import { scratchFolder } from './tool-context.js';
 

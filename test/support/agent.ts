@@ -86,7 +86,7 @@ export async function agent(
     await stack?.remove();
     if (!refusals) expect(model.refused.map((refusal) => refusal.message)).toEqual([]);
   });
-  const id = randomUUID();
+  const id = base?.sessionId ?? randomUUID();
   const engine = new QueryEngine({ cwd, env, sessionId: id, ...base });
   onTestFinished(() => engine.close());
   const requests = async () => (await inbox({ env })).filter((request) => request.session_id === id);

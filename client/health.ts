@@ -2,6 +2,7 @@ import { WORKFLOW_TYPE } from '../protocol/session.js';
 import { UserError, messageOf } from '../protocol/user-error.js';
 import { withdrawRequests } from '../store/requests.js';
 import { type SessionRow, readSession, updateSession } from '../store/sessions.js';
+import { latestTurn } from '../store/turns.js';
 import { DEFAULT_TASK_QUEUE, stackStatus, up, wasStopped } from '../worker/launch.js';
 import { type Link, callTemporal, isNotFound } from './link.js';
 
@@ -57,7 +58,9 @@ export async function markCutOff({ store }: Link, sessionId: string): Promise<vo
     const session = await readSession(tx, sessionId);
     if (session?.terminal_reason !== null) return;
     await withdrawRequests(tx, { rootId: session.root_id, sessionId, rootTurnId: session.turn_id ?? '' });
-    await updateSession(tx, sessionId, { terminal_reason: 'aborted_tools', updated_at: Date.now() });
+    // Past its queued prompts, which no longer count as work to come, and no further: it has not been active.
+    const lastActive = Math.max(session.updated_at, ((await latestTurn(tx, sessionId))?.createdAt ?? 0) + 1);
+    await updateSession(tx, sessionId, { terminal_reason: 'aborted_tools', updated_at: lastActive });
   });
 }
 

@@ -39,7 +39,7 @@ export interface SessionOptions {
 }
 
 export interface Options extends TurnOptions, SessionOptions, LinkOptions {
-  /** Aborting it interrupts the turn. */
+  /** Aborting it interrupts the turn. A prompt that waits behind another is withdrawn, and its generator throws. */
   abortController?: AbortController;
   /** Answers approvals and questions for as long as this process follows the turn. */
   canUseTool?: CanUseTool;
@@ -117,11 +117,11 @@ export function resumedOptions(
   work: 'same work' | 'new work',
 ): TurnOptions {
   const { model, stopGates, outputFormat, disallowedTools = [] } = last.options;
-  const { terminal_reason: ended, num_turns: steps } = last.result ?? {};
-  const modelNeverAnswered = steps === 0 && (ended === 'model_error' || ended === 'turn_setup_failed');
+  const { terminal_reason: ended, errors } = last.result ?? {};
+  const isModelBlamed = ended === 'model_error' && errors?.some((error) => error.includes(`"${model}"`));
   return {
     ...(work === 'same work' ? last.options : pick(last.options, LASTING)),
-    model: modelNeverAnswered ? undefined : model,
+    model: isModelBlamed ? undefined : model,
     // These belong to a task, and hold until it is done.
     ...(ended !== 'completed' && { stopGates, outputFormat }),
     ...given,

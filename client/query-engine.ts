@@ -1,12 +1,12 @@
 import { type Prompt, SIGNALS } from '../protocol/signals.js';
-import { UsageError } from '../protocol/user-error.js';
+import { UsageError, UserError, messageOf } from '../protocol/user-error.js';
 import { Asker } from './can-use-tool.js';
 import { type Following, followPrompt, followSession } from './follow.js';
 import { type Link, callTemporal, isNotFound, openLink } from './link.js';
 import type { SDKMessage } from './messages.js';
 import type { Options } from './options.js';
 import { findMainSession, findSession } from './session.js';
-import { type Submitted, draft, submit } from './submit.js';
+import { type Submitted, draft, submit, withdrawIfBehind } from './submit.js';
 import { trust, trustNeeded } from './trust.js';
 
 /** What can change from one turn of a conversation to the next. */
@@ -46,7 +46,7 @@ export class QueryEngine {
 
   /** The messages of a turn that `start` or `send` began. */
   follow(promptId: string, overrides: TurnOverrides = {}): AsyncGenerator<SDKMessage, void> {
-    return this.#watch(overrides, (link, following) => followPrompt(link, promptId, following));
+    return this.#watch(overrides, (link, following) => followPrompt(link, promptId, following), promptId);
   }
 
   /** Steers the running turn at its next step. If none runs, starts one with the last turn's options. */
@@ -78,6 +78,14 @@ export class QueryEngine {
   /** Ends every generator of this engine. The session goes on. */
   close(): void {
     for (const follower of this.#followers) follower.abort();
+  }
+
+  async #abort(promptId: string | undefined): Promise<void> {
+    if (promptId !== undefined && (await withdrawIfBehind(await openLink(this.options), promptId)))
+      throw new UserError('The prompt was withdrawn before its turn began. The work ahead of it goes on.');
+    await this.interrupt().catch((error: unknown) => {
+      throw new UserError(`The turn was not interrupted: ${messageOf(error)}`);
+    });
   }
 
   #requireSession(): string {
@@ -124,12 +132,13 @@ export class QueryEngine {
   async *#watch(
     overrides: TurnOverrides,
     follow: (link: Link, following: Following) => AsyncGenerator<SDKMessage>,
+    promptId?: string,
   ): AsyncGenerator<SDKMessage, void> {
     const { includePartialMessages, canUseTool, abortController } = { ...this.options, ...overrides };
     const follower = new AbortController();
     const failures: unknown[] = [];
     const fail = (error: unknown) => follower.abort(failures.push(error));
-    const interrupt = () => void this.interrupt().catch(fail);
+    const interrupt = () => void this.#abort(promptId).catch(fail);
     this.#followers.add(follower);
     if (abortController?.signal.aborted) interrupt();
     abortController?.signal.addEventListener('abort', interrupt);

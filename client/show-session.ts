@@ -1,7 +1,7 @@
 import type { Message, Usage } from '../protocol/content.js';
 import type { TurnResult } from '../protocol/events.js';
 import type { Item } from '../protocol/log.js';
-import { project } from '../protocol/projection.js';
+import { NO_RESULT, project } from '../protocol/projection.js';
 import type { Request } from '../protocol/requests.js';
 import type { TransitionReason } from '../protocol/state.js';
 import { readTranscript, tipOf } from '../store/entries.js';
@@ -61,5 +61,12 @@ export async function readStory(link: Link, id: string): Promise<Story> {
 }
 
 export function detailsOf({ details, items }: Story): SessionDetails {
-  return { ...details, messages: project(items) };
+  const messages = project(items);
+  const last = messages.at(-1);
+  // A request needs a result for every call. A reader must not be told that one under way has failed.
+  if (last?.role === 'user')
+    last.content = last.content.filter(
+      (block) => block.type !== 'tool_result' || block.content !== NO_RESULT,
+    );
+  return { ...details, messages: last?.content.length === 0 ? messages.slice(0, -1) : messages };
 }

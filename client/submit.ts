@@ -11,8 +11,15 @@ import {
 import { type Prompt, SIGNALS } from '../protocol/signals.js';
 import { asSummary } from '../protocol/text.js';
 import { UserError } from '../protocol/user-error.js';
-import { createSession } from '../store/sessions.js';
-import { type StoredTurn, countQueued, createTurn, latestTurn, withdrawTurn } from '../store/turns.js';
+import { createSession, readSession } from '../store/sessions.js';
+import {
+  type StoredTurn,
+  countQueued,
+  createTurn,
+  latestTurn,
+  readTurn,
+  withdrawTurn,
+} from '../store/turns.js';
 import { taskQueueOf } from '../worker/launch.js';
 import { type Link, callTemporal, reach } from './link.js';
 import { type Options, realFolder, resumedOptions, turnOptionsOf } from './options.js';
@@ -91,7 +98,9 @@ export async function submit(
       }))
     ) {
       throw new UserError(
-        `The session ${sessionId} exists already. Go on with it through --resume, or choose another id.`,
+        (await readSession(tx, sessionId))
+          ? `The session ${sessionId} exists already. Go on with it through --resume, or choose another id.`
+          : `The id ${sessionId} belongs to a removed session that still has forks. Choose another.`,
       );
     }
     if (!isNew && (await countQueued(tx, sessionId)) >= MAX_QUEUED_PROMPTS) {
@@ -126,4 +135,15 @@ export async function submit(
     throw error;
   }
   return { sessionId, promptId: id };
+}
+
+/** Takes back a prompt that waits behind other work, which an interrupt would end in its place. */
+export function withdrawIfBehind({ store }: Link, promptId: string): Promise<boolean> {
+  return store.write(async (tx) => {
+    const turn = await readTurn(tx, promptId);
+    const session = turn && (await readSession(tx, turn.sessionId));
+    if (!session) return false;
+    const isBusy = session.turn_id !== null && session.terminal_reason === null;
+    return (isBusy || (await countQueued(tx, session.id)) > 1) && withdrawTurn(tx, promptId);
+  });
 }

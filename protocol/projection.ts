@@ -2,7 +2,7 @@ import type { Message, TextBlock, ToolResultBlock, ToolUseBlock, UserBlock } fro
 import type { AssistantItem, Item, ResultItem } from './log.js';
 import { positionOf } from './steps.js';
 
-const NO_RESULT = 'This call has no result in this branch of the conversation.';
+export const NO_RESULT = 'This call has no result in this branch of the conversation.';
 
 export function callsOf(reply: AssistantItem): ToolUseBlock[] {
   return reply.content.filter((block) => block.type === 'tool_use');

@@ -21,6 +21,8 @@ export interface Handover {
   seen: string[];
   searchable: boolean;
   turn?: { state: State; untold: TransitionTaken[] };
+  /** Between turns: the last one's, which stands if the prompts that wait are withdrawn. */
+  result?: LoopResult;
 }
 
 /** A prompt that travels in the workflow's input. Only a worker with `--allow-root` takes it. */

@@ -13,7 +13,7 @@ const MIGRATIONS: string[][] = [
     `create index sessions_by_cwd on sessions (cwd)`,
     `create index forks on sessions (forked_from) where forked_from is not null`,
     `create table turns (id text primary key, session_id text not null, root_id text not null,
-      ordinal integer not null, state text not null, claimed_by text, first_seq integer not null,
+      ordinal integer not null, state text not null, origin text, claimed_by text, first_seq integer not null,
       created_at double precision not null, result text, options text not null, delegation text,
       prompt text not null, env text, config text)`,
     `create index turns_by_session on turns (root_id, session_id, ordinal)`,

@@ -42,6 +42,8 @@ export interface Tables {
     /** Its place among the session's prompts. */
     ordinal: number;
     state: 'queued' | 'begun' | 'steered' | 'done' | 'template';
+    /** Null for a prompt from a client or a parent agent. */
+    origin: 'schedule' | 'inline' | null;
     prompt: Json;
     options: Json;
     env: Json | null;

@@ -1,4 +1,4 @@
-import type { Selectable, Updateable } from 'kysely';
+import { type Selectable, type Updateable, sql } from 'kysely';
 import type { Db, Tables } from './schema.js';
 
 export type SessionRow = Selectable<Tables['sessions']>;
@@ -43,7 +43,7 @@ export function readSession(db: Db, id: string): Promise<SessionRow | undefined>
     .executeTakeFirst();
 }
 
-/** The main-agent session that was last active in this folder. */
+/** The main-agent session that was last active in this folder. One that no client has prompted comes last. */
 export function latestSessionIn(db: Db, cwd: string): Promise<SessionRow | undefined> {
   return db
     .selectFrom('sessions')
@@ -51,6 +51,10 @@ export function latestSessionIn(db: Db, cwd: string): Promise<SessionRow | undef
     .where('cwd', '=', cwd)
     .whereRef('id', '=', 'root_id')
     .where('removed', '=', 0)
+    .orderBy(
+      sql`exists (select 1 from turns t where t.root_id = sessions.id and t.session_id = sessions.id and t.origin is null)`,
+      'desc',
+    )
     .orderBy('updated_at', 'desc')
     .limit(1)
     .executeTakeFirst();

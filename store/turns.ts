@@ -21,6 +21,7 @@ export interface NewTurn {
   /** The shell that sent the prompt. Absent on a cluster, where the worker's own environment applies. */
   env?: Environment;
   delegation?: Delegation;
+  origin?: NonNullable<Tables['turns']['origin']>;
 }
 
 export interface StoredTurn extends NewTurn {
@@ -58,6 +59,7 @@ export async function createTurn(
         .where('root_id', '=', turn.rootId)
         .where('session_id', '=', turn.sessionId),
       state,
+      origin: turn.origin,
       prompt: JSON.stringify(turn.prompt.toWellFormed()),
       options: JSON.stringify(turn.options),
       env: turn.env && JSON.stringify(turn.env),
@@ -84,6 +86,7 @@ export async function readTurn(db: Db, id: string): Promise<StoredTurn | undefin
       options: JSON.parse(row.options) as NewTurn['options'],
       env: parse(row.env),
       delegation: parse(row.delegation),
+      origin: row.origin ?? undefined,
       state: row.state,
       claimedBy: row.claimed_by ?? undefined,
       firstSeq: row.first_seq,
@@ -98,9 +101,13 @@ function turnsOf(db: Db, rootId: string) {
   return db.selectFrom('turns').select('id').where('root_id', '=', rootId).where('session_id', '=', rootId);
 }
 
-/** The newest prompt of a main agent. */
+/** The newest prompt of a main agent that has not joined another's turn. */
 export async function latestTurn(db: Db, rootId: string): Promise<StoredTurn | undefined> {
-  const row = await turnsOf(db, rootId).orderBy('ordinal', 'desc').limit(1).executeTakeFirst();
+  const row = await turnsOf(db, rootId)
+    .where('state', '<>', 'steered')
+    .orderBy('ordinal', 'desc')
+    .limit(1)
+    .executeTakeFirst();
   return row && readTurn(db, row.id);
 }
 
@@ -129,12 +136,13 @@ export function ownerOf({ id, rootId, sessionId, delegation }: NewTurn): Owner {
   };
 }
 
+/** Throws if the prompt has been withdrawn, so that nothing else of the transaction stands. */
 export async function updateTurn(tx: Db, id: string, values: Updateable<Tables['turns']>): Promise<void> {
-  await tx.updateTable('turns').set(values).where('id', '=', id).execute();
+  await tx.updateTable('turns').set(values).where('id', '=', id).returning('id').executeTakeFirstOrThrow();
 }
 
-/** Takes back a prompt that no workflow has taken, and the session that was made for it. */
-export async function withdrawTurn(tx: Db, id: string): Promise<void> {
+/** Takes back a prompt, and the session that was made for it. Returns false if a workflow has taken it. */
+export async function withdrawTurn(tx: Db, id: string): Promise<boolean> {
   const turn = await tx
     .deleteFrom('turns')
     .where('id', '=', id)
@@ -143,4 +151,5 @@ export async function withdrawTurn(tx: Db, id: string): Promise<void> {
     .executeTakeFirst();
   if (turn && !(await turnsOf(tx, turn.root_id).limit(1).executeTakeFirst()))
     await tx.deleteFrom('sessions').where('id', '=', turn.root_id).execute();
+  return turn !== undefined;
 }

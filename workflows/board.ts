@@ -1,10 +1,11 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertSearchAttributes } from '@temporalio/workflow';
 import type { Waiting } from '../protocol/requests.js';
+import { MAX_TITLE_CHARS } from '../protocol/session.js';
 import { SIGNALS } from '../protocol/signals.js';
 import type { State } from '../protocol/state.js';
 import { type Terminal, explain } from '../protocol/terminal.js';
-import { asCode, oneLine, plural } from '../protocol/text.js';
+import { asCode, asSummary, oneLine, plural } from '../protocol/text.js';
 
 const STATUS = defineSearchAttributeKey('QueryloopStatus', 'KEYWORD');
 const TERMINAL_REASON = defineSearchAttributeKey('QueryloopTerminalReason', 'KEYWORD');
@@ -19,8 +20,12 @@ export class Board {
   #status = '';
   readonly #waiting = new Map<string, Waiting>();
 
-  /** An upsert of attributes that the namespace lacks would stall the workflow, so the worker says if it has them. */
-  constructor(public searchable: boolean) {}
+  constructor(
+    /** An upsert of attributes that the namespace lacks would stall the workflow, so the worker says if it has them. */
+    public searchable: boolean,
+    /** For a run that has continued as new, since Temporal gives it no summary. */
+    private readonly title: string | undefined,
+  ) {}
 
   showState(state: State): void {
     this.#state = state;
@@ -48,6 +53,7 @@ export class Board {
     const waiting = [...this.#waiting.values()];
     const parts = [
       headline(this.#terminal, waiting),
+      this.title && asSummary(oneLine(this.title, MAX_TITLE_CHARS)),
       this.#state && progress(this.#state),
       ...waiting.slice(0, MAX_REQUESTS_SHOWN).map(howToAnswer),
     ];

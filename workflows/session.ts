@@ -31,7 +31,8 @@ export class Session {
     const isContinued = continuedFromExecutionRunId && attempt === 1 && !cronSchedule;
     this.#handover = isContinued ? input.handover : undefined;
     this.#mailbox = new Mailbox(this.#handover);
-    this.#board = new Board(this.#handover?.searchable ?? false);
+    const title = this.#handover && typeof input.title === 'string' ? input.title : undefined;
+    this.#board = new Board(this.#handover?.searchable ?? false, title);
   }
 
   serve(runTurn: RunTurn): Promise<LoopResult> {
@@ -39,16 +40,18 @@ export class Session {
     return CancellationScope.nonCancellable(async () => {
       await this.#admit();
       const { turn } = this.#handover ?? {};
-      let result = turn && (await this.#serveTurn(turn.state.toolUseContext.turnId, runTurn, turn));
+      let result = turn
+        ? await this.#serveTurn(turn.state.toolUseContext.turnId, runTurn, turn)
+        : this.#handover?.result;
       if (!turn) this.#mailbox.listen();
       for (let prompt; (prompt = this.#mailbox.prompts[0]);) {
         if (result && workflowInfo().continueAsNewSuggested && !this.#mailbox.interruptPending)
-          await this.#continueAsNew();
+          await this.#continueAsNew({ result });
         result = (await this.#serveTurn(prompt.id, runTurn)) ?? result;
       }
       if (result) return result;
       throw ApplicationFailure.nonRetryable(
-        "The worker's store has no prompt for this workflow. Start sessions with queryloop, and give clients and workers the same QUERYLOOP_DATABASE_URL (or, on SQLite, the same QUERYLOOP_HOME).",
+        "The worker's store has no prompt for this workflow. Start sessions with queryloop, and give clients and workers the same QUERYLOOP_DATABASE_URL (or, on SQLite, the same QUERYLOOP_HOME). A reset cannot go back to the start of a turn that a later one has followed: fork the session instead.",
       );
     });
   }
@@ -60,13 +63,13 @@ export class Session {
       this.#rounds >= state.toolUseContext.limits.stepsPerRun || workflowInfo().continueAsNewSuggested;
     if (!due || turn.staging) return;
     await turn.asides;
-    if (!turn.scope.consideredCancelled) await this.#continueAsNew({ state, untold: turn.untold });
+    if (!turn.scope.consideredCancelled) await this.#continueAsNew({ turn: { state, untold: turn.untold } });
   }
 
-  #continueAsNew(turn?: Handover['turn']): Promise<never> {
+  #continueAsNew(carried: Pick<Handover, 'turn' | 'result'>): Promise<never> {
     const input: LoopInput = {
       title: this.input.title,
-      handover: { ...this.#mailbox.handover(), searchable: this.#board.searchable, turn },
+      handover: { ...this.#mailbox.handover(), searchable: this.#board.searchable, ...carried },
     };
     return continueAsNew(input);
   }
@@ -76,7 +79,8 @@ export class Session {
     const { promptId, templateId, prompt, cwd, options } = this.input;
     if (typeof promptId === 'string') this.#mailbox.enqueue({ id: promptId, delivery: 'turn' });
     if (templateId === undefined && prompt === undefined) return;
-    const id = newKey();
+    // The same after a reset, which so finds the session that it has made.
+    const id = `p${workflowInfo().firstExecutionRunId}`;
     this.#mailbox.enqueue({ id, delivery: 'turn' });
     await runActivity('admitPrompt', 'Admit the prompt', {
       turnId: id,

@@ -7,6 +7,7 @@ import type { Messages, TransitionTaken } from '../../protocol/state.js';
 import type { Reply, Verdict } from '../../protocol/steps.js';
 import { oneLine, redact } from '../../protocol/text.js';
 import { withdrawRequests } from '../../store/requests.js';
+import { readTurn } from '../../store/turns.js';
 import { BYTES_PER_TOKEN, sizeOfItem } from '../context/size.js';
 import { append, commit, notices, tell } from '../journal.js';
 import { modelFor } from '../turn/config.js';
@@ -80,6 +81,15 @@ function learnedFrom({ model }: Ask, refused: Messages, named: number | undefine
   return windowTokens >= MIN_LEARNED_WINDOW_TOKENS ? usableTokensOf({ ...model, windowTokens }) : undefined;
 }
 
+/**
+ * An address that has not answered once in this turn is more likely wrong than down, and whoever has just sent the
+ * prompt can mend it. Nobody is there when a schedule fires, perhaps before the network is up.
+ */
+async function isJustSent({ store, turn, owner }: Work, { step, transitions }: ModelInput): Promise<boolean> {
+  const isFirst = step === 1 && transitions.length === 0 && owner.sessionId === owner.rootId;
+  return isFirst && (await readTurn(store.db, turn.id))?.origin !== 'schedule';
+}
+
 async function verdictOn(
   work: Work,
   input: ModelInput,
@@ -101,10 +111,8 @@ async function verdictOn(
       const persists = work.number >= PATIENCE_ATTEMPTS || isLastAttempt(work);
       const mayFallBack = work.turn.config.fallbackModel !== undefined && !input.onFallbackModel;
       if (persists && fault.how === 'overloaded' && mayFallBack) return { type: 'overloaded' };
-      // An address that has not answered once in this turn is more likely wrong than down.
-      const isFirst =
-        input.step === 1 && input.transitions.length === 0 && work.owner.sessionId === work.owner.rootId;
-      if (persists && fault.how === 'unreachable' && isFirst) return modelError(fault.cause);
+      if (persists && fault.how === 'unreachable' && (await isJustSent(work, input)))
+        return modelError(fault.cause);
       return retryLater(work, fault, [DISCARD]);
     }
   }

@@ -96,6 +96,7 @@ export async function admitPrompt(
     ) {
       throw new UserError(`A session named ${id} exists already. Choose another workflow id.`);
     }
-    await createTurn(tx, { id: input.turnId, sessionId: id, rootId: id, prompt, options, env });
+    const origin = input.templateId === undefined ? 'inline' : 'schedule';
+    await createTurn(tx, { id: input.turnId, sessionId: id, rootId: id, prompt, options, env, origin });
   });
 }

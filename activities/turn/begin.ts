@@ -30,6 +30,8 @@ import { standingNews } from './standing.js';
 const DEFAULT_MAX_STOP_VETOES = 8;
 /** A run's history is replayed whenever a worker takes it over, so runs are kept short. */
 const DEFAULT_STEPS_PER_RUN = 100;
+const FRESH_WORKTREE =
+  'This fork has a new worktree. Changes that were made before the fork are not in it, unless they are in the commit that it starts from.';
 
 export type Begun =
   | {
@@ -72,7 +74,11 @@ export async function beginTurn(
     work.signal.throwIfAborted();
     return await commit<Begun>(work, outcome, async (tx) => {
       await updateTurn(tx, stored.id, { ...claim, config: JSON.stringify(turn.config) });
-      await updateSession(tx, session.id, { turn_id: stored.id, terminal_reason: null });
+      await updateSession(tx, session.id, {
+        turn_id: stored.id,
+        terminal_reason: null,
+        cwd: stored.options.cwd,
+      });
       await append(tx, work, { parent, entries, events });
     });
   } catch (error) {
@@ -110,7 +116,8 @@ async function open(owned: Owned, stored: StoredTurn, session: SessionRow, resol
     skills: names(skills),
     agents: names(agents),
   };
-  const events: SessionEvent[] = [{ type: 'started', info }, ...notices(resolved.notices)];
+  const warnings = source === 'fork' && config.worktree ? [FRESH_WORKTREE] : [];
+  const events: SessionEvent[] = [{ type: 'started', info }, ...notices([...resolved.notices, ...warnings])];
   const { searchable } = owned;
   const objection = started?.stop ?? prompt.objection;
   if (objection !== undefined) {
@@ -123,7 +130,9 @@ async function open(owned: Owned, stored: StoredTurn, session: SessionRow, resol
   }
 
   const before = head === undefined ? undefined : await work.conversations.at(session.id, head);
-  const context = (started?.context ?? []).map((text, index) => noteItem(`${turn.id}-start-${index}`, text));
+  const context = [...warnings, ...(started?.context ?? [])].map((text, index) =>
+    noteItem(`${turn.id}-start-${index}`, text),
+  );
   const { items: ended, tasks } = await taskNotes(work, head);
   const { entries, messages } = extended(turn, before, [
     ...standingNews(turn, before?.items ?? []),

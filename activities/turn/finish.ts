@@ -65,7 +65,7 @@ export async function finishTurn(attempt: Attempt, input: FinishInput): Promise<
   const kept: Kept = { staged: input.staged };
   const preview = clip(
     redact(result.errors?.[0] ?? result.result, stored.env ?? attempt.env),
-    attempt.inline ? INLINE_RESULT_CHARS : PREVIEW_CHARS,
+    stored.origin === 'inline' ? INLINE_RESULT_CHARS : PREVIEW_CHARS,
   );
   attempt.conversations.forget(stored.sessionId);
   attempt.turns.delete(stored.id);

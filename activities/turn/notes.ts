@@ -56,6 +56,7 @@ export async function addNotes(
   { messages, notes }: { messages: Messages; notes: Note[] },
 ): Promise<{ messages: Messages; tasks: number }> {
   const { items, tasks } = await taskNotes(work, messages.head);
+  const { items: before } = await work.conversations.at(work.owner.sessionId, messages.head);
   const events: SessionEvent[] = [];
   const joined: string[] = [];
   for (const note of notes) {
@@ -65,7 +66,13 @@ export async function addNotes(
       continue;
     }
     const stored = await readTurn(work.store.db, note.id);
-    if (stored?.state !== 'queued' || stored.sessionId !== work.owner.sessionId) continue;
+    if (stored?.sessionId !== work.owner.sessionId) continue;
+    // A reset brings back the signal of a prompt that had joined this turn, and takes its entry away.
+    const isUndone =
+      stored.state === 'steered' &&
+      stored.claimedBy === work.turn.id &&
+      !before.some((item) => item.id.endsWith(`-${note.id}`));
+    if (stored.state !== 'queued' && !isUndone) continue;
     const { items: added, objection } = await submitPrompt(work, stored, messages.head);
     items.push(...added);
     events.push(
@@ -75,8 +82,11 @@ export async function addNotes(
     joined.push(note.id);
   }
   // A request must end with a user message, even when the commands' news has come to nothing.
-  const last = (await work.conversations.at(work.owner.sessionId, messages.head)).items.at(-1);
-  if (items.length === 0 && last?.kind === 'assistant' && notes.some((note) => note.type === 'tasks'))
+  if (
+    items.length === 0 &&
+    before.at(-1)?.kind === 'assistant' &&
+    notes.some((note) => note.type === 'tasks')
+  )
     items.push(noteItem(`${work.key}-none`, 'There is nothing new. Give your final answer again.'));
   const after = { ...plus(messages, sizeOfItems(items)), head: items.at(-1)?.id ?? messages.head };
   return commit(work, { messages: after, tasks }, async (tx) => {

@@ -22,6 +22,7 @@ try {
     // A system error, such as a full disk, says all that there is to say. Anything else is our own fault.
     const isExplained = error instanceof UserError || (error instanceof Error && codeOf(error) !== undefined);
     console.error(isExplained ? `queryloop: ${printable(error.message)}` : error);
-    process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failed;
+    if (process.exitCode !== EXIT.interrupted)
+      process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failed;
   }
 }

@@ -152,3 +152,11 @@ test('a policy that would bind nothing, and a root that is no folder, are wrong 
   expect(unbound).toMatchObject({ code: 2, stderr: expect.stringContaining('which need --allow-root') });
   expect(missing).toMatchObject({ code: 2, stderr: expect.stringContaining('is not a folder') });
 });
+
+test("a client's session leaves only the start of its answer in the history", async () => {
+  const prompt = cluster.prompt('A long answer.'.repeat(500));
+  const flags = ['--session-id', 'from-client', '--cwd', root];
+  await runCli(['-p', prompt, ...flags], { env: cluster.env });
+  const { result } = await (await reach(cluster)).client.workflow.getHandle('from-client').result();
+  expect(result).toHaveLength(300);
+});

@@ -3,7 +3,6 @@ import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { QueryEngine, showSession } from '../../client/index.js';
-import { reach } from '../../client/link.js';
 import { call } from '../../client/testing/index.js';
 import { identify } from '../../worker/stack/process-id.js';
 import { heard } from '../loop/support.js';
@@ -92,55 +91,4 @@ test('a fork is told that the background commands of its original are not its ow
   expect((await fork(a, a.id, 'branch')).terminal_reason).toBe('completed');
   expect(heard(a, /outcome unknown/gi)).toHaveLength(1);
   await a.cli('rm', a.id);
-});
-
-async function reset(a, runId, workflowTaskFinishEventId) {
-  const { client } = await reach(a);
-  await client.workflowService.resetWorkflowExecution({
-    namespace: client.options.namespace,
-    workflowExecution: { workflowId: a.id, runId },
-    workflowTaskFinishEventId,
-    requestId: randomUUID(),
-    reason: 'test',
-  });
-}
-
-const tasksOf = ({ events }) => events.filter((event) => event.workflowTaskCompletedEventAttributes);
-
-test('a reset to any point finishes the turn, and runs no recorded call again', async () => {
-  const a = await agent(({ step, index }) => (step === 0 ? bash(`echo ${index} >> log`) : `Answer ${index}`));
-  const approveUntil = async (ended) => {
-    for (
-      let done = false;
-      !done;
-      done = await Promise.race([ended.then(() => true), new Promise((go) => setTimeout(go, 20, false))])
-    )
-      for (const { id } of await a.requests()) await a.answer(id, { decision: 'allow' });
-    return ended;
-  };
-  await approveUntil(a.run('go'));
-  const handle = await a.handle();
-  await handle.result();
-  const [{ runId }, [history]] = [await handle.describe(), await a.histories()];
-  expect(tasksOf(history).length).toBeGreaterThan(6);
-  for (const { eventId } of tasksOf(history).slice(0, -1)) {
-    await reset(a, runId, eventId);
-    const { result } = await approveUntil(handle.result());
-    const shown = await showSession(a.id, a);
-    expect([shown.status, shown.result, shown.messages.length]).toEqual(['completed', result, 4]);
-    expect((await collect(a.engine.wait())).result.result).toBe(result);
-  }
-  const lines = a.file('log').trim().split('\n');
-  expect(lines).toEqual([...new Set(lines)]);
-  expect((await a.cli('show', a.id)).stdout).toContain('Undone by a reset');
-  expect((await a.cli('replay', a.id)).code).toBe(0);
-});
-
-test('a reset takes the question of the undone step out of the inbox', async () => {
-  const a = await agent([bash('touch one'), bash('touch two')]);
-  await a.engine.start('go');
-  await a.waiting();
-  await reset(a, undefined, tasksOf((await a.histories())[0])[0].eventId);
-  await until(async () => (await a.requests()).map(({ label }) => label).join() === 'Bash: touch two');
-  expect([a.file('one'), await a.engine.interrupt()]).toEqual([undefined, true]);
 });

@@ -71,3 +71,22 @@ test('a schedule that could never work is refused at once, and leaves nothing', 
   for (const [cause, ...flags] of cases) expect((await a.create(...flags)).stderr).toContain(cause);
   expect((await a.cli('schedule', 'rm', a.name)).stderr).toContain('There is no schedule');
 });
+
+test("--continue takes a person's session, not a later firing", async () => {
+  const a = await scheduling(() => 'Done.');
+  await a.run('mine');
+  await a.create('--every', '1s');
+  await until(async () => (await a.sessions('completed')).length >= 2);
+  expect((await a.cli('-p', 'more', '--continue', '--output-format', 'json')).json().session_id).toBe(a.id);
+});
+
+test('a firing waits for a network that is not up yet', async () => {
+  const a = await scheduling([]);
+  await a.model.close();
+  await a.create('--every', '1s');
+  const { session_id: id } = await until(async () => (await a.sessions())[0]);
+  const handle = await a.handle(id);
+  await until(async () => (await handle.describe()).raw.pendingActivities[0]?.attempt > 4);
+  expect(await a.sessions('stopped')).toEqual([]);
+  await handle.signal('interrupt');
+});

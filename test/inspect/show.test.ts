@@ -116,10 +116,19 @@ test('ls filters and orders sessions, and notices a workflow that was terminated
 
   await (await a.handle()).terminate();
   await until(async () => (await states({ status: 'waiting' })).length === 0);
-  expect([await states({ limit: 1 }), await a.requests()]).toEqual([['job asks: stopped'], []]);
+  expect(await states({ status: 'stopped' })).toContain('job asks: stopped');
+  expect([await states({ limit: 1 }), await a.requests()]).toEqual([['job busy: completed'], []]);
 });
 
 test.each(['show', 'replay', 'rm'])('%s names an unknown session', async (command) => {
   const { code, stderr } = await (await agent([])).cli(command, 'nope');
   expect([code, stderr]).toEqual([1, expect.stringMatching(/^queryloop: There is no session nope\./)]);
+});
+
+test('the transcript of a waiting session has no result for the call that waits', async () => {
+  const a = await agent([call('Bash', { command: 'touch x' })]);
+  await a.engine.start('go');
+  await a.waiting();
+  expect((await showSession(a.id, a)).messages.map(({ role }) => role)).toEqual(['user', 'assistant']);
+  await a.engine.interrupt();
 });

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -117,4 +118,15 @@ test('abandon reports the true result of a command that had finished', async () 
   const { context } = call();
   const result = await bash.run({ command: 'echo done' }, context);
   expect(await bash.abandon({ command: 'echo done' }, context)).toEqual(result);
+});
+
+test('a command outlives the process that started it for the worker, and the next one finds another', async () => {
+  const { context, root } = call();
+  const running = bash.run(SLOW, context);
+  await written(root, 'pid');
+  const starter = execFileSync('pgrep', ['-P', `${process.pid}`, '-f', 'starter-main']);
+  process.kill(Number(starter), 'SIGKILL');
+  writeFileSync(join(root, 'go'), '');
+  expect([(await running).content, read(root, 'runs')]).toEqual(['Exit code 7\npartial\nrest', 'x\n']);
+  expect((await bash.run({ command: 'echo next' }, call().context)).content).toBe('next');
 });

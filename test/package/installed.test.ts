@@ -24,7 +24,9 @@ afterAll(() => rmSync(consumer, { recursive: true, force: true }));
 
 test('the tarball holds the build and its papers, and nothing else', () => {
   const paths = packed.files.map(({ path }) => path);
-  expect(paths.filter((path) => !/^(dist\/|docs\/|[A-Z]+(\.md)?$|package\.json$)/.test(path))).toEqual([]);
+  expect(
+    paths.filter((path) => !/^(dist\/|docs\/|examples\/|[A-Z]+(\.md)?$|package\.json$)/.test(path)),
+  ).toEqual([]);
   expect(paths).toEqual(expect.arrayContaining(['LICENSE', 'dist/workflow-bundle.js']));
 });
 

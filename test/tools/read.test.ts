@@ -70,8 +70,8 @@ test('a pipe is refused without waiting for a writer', async () => {
 
 test('a read in progress throws the reason of its signal', async () => {
   const stop = new AbortController();
-  const context = toolContext(scratchFolder({ f: 'a\n' }), { signal: stop.signal });
-  const reading = read.run({ file_path: 'f' }, context);
+  const context = toolContext(scratchFolder({ f: 'a\n'.repeat(5e6) }), { signal: stop.signal });
+  const reading = read.run({ file_path: 'f', offset: 5e6 }, context);
   stop.abort(new Error('too slow'));
   await expect(reading).rejects.toThrow('too slow');
 });

@@ -115,4 +115,6 @@ export async function remove(ids: string[], flags: { force?: boolean }): Promise
     const { hasForks } = await deleteWhole(link, id, flags);
     say(`Removed ${id}.${hasForks ? ' What its forks need stays until they are removed too.' : ''}`);
   }
+  if (link.env.TEMPORAL_ADDRESS)
+    say('A worker with another QUERYLOOP_HOME keeps its files under sessions/ there. Delete those yourself.');
 }

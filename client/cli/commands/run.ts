@@ -1,4 +1,3 @@
-import { messageOf } from '../../../protocol/user-error.js';
 import { openLink } from '../../link.js';
 import type { SDKMessage } from '../../messages.js';
 import { type Options, pick } from '../../options.js';
@@ -42,14 +41,16 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   if (isInteractive() && !flags.trust)
     await offerTrust(link, (await draft(link, prompt, options, 'turn')).options);
   const engine = new QueryEngine(options);
-  const interrupt = () =>
-    void engine
-      .interrupt()
-      .catch((error: unknown) => say(`The turn was not interrupted: ${messageOf(error)}`));
   const { sessionId, promptId } = await engine.start(prompt);
   if (flags.detach) return detach(sessionId, engine.follow(promptId), flags);
   if (flags.outputFormat === 'text') process.stderr.write(`${paint('dim', `Session ${sessionId}`)}\n`);
-  await watch(link, engine.follow(promptId), { ...flags, detail: detailOf(flags), onCtrlC: interrupt });
+  const abortController = new AbortController();
+  const onCtrlC = () => abortController.abort();
+  await watch(link, engine.follow(promptId, { abortController }), {
+    ...flags,
+    detail: detailOf(flags),
+    onCtrlC,
+  });
 }
 
 /** Leaves once the turn has begun or is known to be waiting, so that a run that cannot start says so here. */

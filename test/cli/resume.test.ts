@@ -1,8 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { QueryEngine, showSession } from '../../client/index.js';
-import { call } from '../../client/testing/index.js';
+import { QueryEngine } from '../../client/index.js';
 import { apiError, heard, held, lastRequest } from '../loop/support.js';
 import { agent, collect, until } from '../support/agent.js';
 

@@ -2,7 +2,7 @@ import type { HookEvent } from '../../protocol/settings.js';
 import { publish } from '../../store/events.js';
 import { claim, readJournal, settle } from '../../store/journal.js';
 import { commit, notices, recorded } from '../journal.js';
-import { type Call, matchesRule } from '../permissions/index.js';
+import { type Call, isCoveredBy, matchesRule } from '../permissions/index.js';
 import { statOf } from '../permissions/paths.js';
 import { type Work, requireRegular } from '../work.js';
 import { matchingHooks, runHooks } from './run-hooks.js';
@@ -82,6 +82,7 @@ async function fire(work: Work, hooks: Hook[], fields: object, { head, call }: F
     projectDir: config.projectDir,
     env: turn.env,
     matchesRule: async (rule) => call !== undefined && matchesRule(config.policy, rule, call),
+    isCoveredBy: async (rules) => call !== undefined && isCoveredBy(config.policy, rules, call),
     journal: journalOf(work),
   });
   const told = notices([...outcome.failures, ...outcome.notices]);

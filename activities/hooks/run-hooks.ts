@@ -73,6 +73,18 @@ async function runOnce(hook: Hook, input: HookInput, context: HookContext): Prom
   return reply;
 }
 
+/** A hook that was called for `git status` has not agreed to the rest of `git status && rm -r src`. */
+async function isAllowedInFull(
+  input: HookInput,
+  replies: { hook: Hook; reply: Reply }[],
+  context: HookContext,
+): Promise<boolean> {
+  const conditions = replies
+    .filter((one) => outcomeOf(input, [one]).decision === 'allow')
+    .map(({ hook }) => (hook.type === 'function' ? undefined : hook.if));
+  return conditions.every((rule) => rule !== undefined) ? context.isCoveredBy(conditions) : true;
+}
+
 async function shorten(text: string, sessionDir: string): Promise<string> {
   if (text.length <= MAX_TEXT_CHARS) return text;
   const path = join(outputsDirOf(sessionDir), `hook-${digestOf(text)}.txt`);
@@ -111,6 +123,8 @@ export async function runHooks(
     }),
   );
   const outcome = outcomeOf(input, replies);
+  if (outcome.decision === 'allow' && !(await isAllowedInFull(input, replies, context)))
+    delete outcome.decision;
   try {
     const changed = setsEnv && (await readEnvFile(context));
     if (changed) outcome.env = changed;

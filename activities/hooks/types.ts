@@ -66,6 +66,8 @@ export interface HookContext {
   signal: AbortSignal;
   /** Whether the tool call matches a hook's `if` rule. */
   matchesRule(rule: string): Promise<boolean>;
+  /** Whether these `if` rules, taken together, cover all of the tool call. */
+  isCoveredBy(rules: string[]): Promise<boolean>;
   journal: {
     claim(key: string): Promise<{ first: boolean; outcome?: unknown }>;
     settle(key: string, outcome: unknown): Promise<void>;

@@ -14,7 +14,7 @@ import {
   rulesOf,
 } from './rules.js';
 import { exactRule } from './shell/command-pattern.js';
-import { judgeCommandLine } from './shell/judge.js';
+import { coversCommandLine, judgeCommandLine } from './shell/judge.js';
 import { matchesWildcard } from './wildcard.js';
 
 const MAX_ALWAYS_RULES = 10;
@@ -146,6 +146,20 @@ export async function matchesRule(policy: Policy, text: string, call: Call): Pro
   if (!namesTool(rule, call.tool, 'deny')) return false;
   const findings = await findingsOn({ ...rulesOf(policy), allow: [], ask: [], deny: [rule] }, call);
   return findings.some(({ level }) => level === 'deny' || level === 'ask');
+}
+
+/** Whether hooks with these `if` rules may allow the call: a match on one part of it is not enough. */
+export async function isCoveredBy(policy: Policy, texts: string[], call: Call): Promise<boolean> {
+  const allow = texts.map((text) => compileRule(ruleIn(policy, text, 'a hook'), 'allow', policy));
+  if (allow.some((rule) => coversCall(rule, call, 'deny'))) return true;
+  const { tool, access, cwd } = call;
+  const rules = rulesOf(policy);
+  if (access.type === 'command') {
+    const patterns = allow.flatMap((rule) => rule.subject ?? []);
+    return coversCommandLine(rules, patterns, access.command, cwd);
+  }
+  if (access.type !== 'read' && access.type !== 'edit') return false;
+  return permissionForFile({ ...rules, allow }, tool, access.type, targetOf(access.path)).length === 0;
 }
 
 export function isToolHidden(policy: Policy, tool: string): boolean {

@@ -3,6 +3,7 @@ import {
   confinementOf,
   decide,
   guardsOf,
+  isCoveredBy,
   isToolHidden,
   matchesRule,
   narrowPolicy,
@@ -168,6 +169,22 @@ test("a hook's condition matches any part of a command, and what might be that p
       ['a.ts', 'a.md'].map((name) => matchesRule(policy, 'Edit(*.ts)', file(policy, 'Write', name))),
     ),
   ).toEqual([true, false]);
+});
+
+test("a hook's `if` covers a call only as an allow rule would", async () => {
+  const policy = await policyIn(top, { allow: ['Bash(make)'], ask: ['Read(.env)'] });
+  const cases = [
+    ['Bash(git *)', bash(policy, 'git push && make | tail'), true],
+    ['Bash', bash(policy, 'eval "$code"'), true],
+    ['Edit(src/**)', file(policy, 'Write', 'src/a.ts'), true],
+    ['Bash(git *)', bash(policy, 'git push $(touch x)'), false],
+    ['Bash(git *)', bash(policy, 'git push > x'), false],
+    ['Bash(git *)', bash(policy, 'git push; cat .env'), false],
+    ['Bash(git *)', bash(policy, '$program'), false],
+    ['Edit(out/**)', file(policy, 'Write', 'out/note.txt'), false],
+  ];
+  for (const [rule, asked, expected] of cases)
+    expect([asked.input, await isCoveredBy(policy, [rule], asked)]).toEqual([asked.input, expected]);
 });
 
 test('only a rule for the whole tool hides it', async () => {

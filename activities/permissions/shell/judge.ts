@@ -45,6 +45,23 @@ export async function judgeCommandLine(rules: Rules, line: string, cwd: string):
   return findings.flat().filter(({ level }) => !isAdmitted || level !== 'unlisted');
 }
 
+/** Whether the patterns admit each part of the line that would not run unasked. */
+export async function coversCommandLine(
+  rules: Rules,
+  patterns: string[],
+  line: string,
+  cwd: string,
+): Promise<boolean> {
+  if (patterns.some((pattern) => isExactly(pattern, line))) return true;
+  const { steps, unclear } = readCommandLine(line, cwd, rules.policy.userHome);
+  if (unclear.length > 0) return false;
+  for (const step of steps) {
+    if (patterns.some((pattern) => admits(pattern, step))) continue;
+    if ((await judgeStep(rules, step)).some(({ level }) => level !== 'change')) return false;
+  }
+  return true;
+}
+
 function patternOf(rule: CompiledRule): string | undefined {
   return rule.tool === 'Bash' ? rule.subject : undefined;
 }

@@ -9,6 +9,10 @@ export interface Use {
   reach?: 'tree' | 'links';
   /** Git quotes the files that it tracks in this folder's repository, or all that it ever has. Only `within`, if that is set. */
   quotes?: { reach: 'tracked' | 'history'; within?: string[] };
+  /** Git changes the tracked files that these pathspecs, which start at this folder, match. */
+  rewrites?: string[];
+  /** Set on a mention when the command line suggests that the program changes the file. */
+  mayChange?: boolean;
   /** The paths whose contents land here. */
   from?: string[];
 }

@@ -1,4 +1,4 @@
-import { basename, join, resolve } from 'node:path';
+import { basename, extname, join, resolve } from 'node:path';
 import {
   type Action,
   coversFile,
@@ -8,17 +8,18 @@ import {
   restrictionsOnFile,
 } from '../file-access.js';
 import { type Finding, doubtsOn } from '../finding.js';
-import { type Target, isWithin, statOf, targetOf } from '../paths.js';
+import { type Target, isWithin, realPath, statOf, targetOf } from '../paths.js';
 import type { CompiledRule, Rules } from '../rules.js';
 import type { Use } from './arguments.js';
 import { UNKNOWN } from './expand.js';
+import { matchesPathspec } from './git-changes.js';
 import { trackedFiles } from './tracked.js';
 import { MAX_TREE_ENTRIES, entriesBelow } from './tree.js';
 
 /** What stands against one use of a path by the command `label`. */
 export async function judgeUse(rules: Rules, use: Use, label: string): Promise<Finding[]> {
-  if (use.action === 'mention')
-    return use.path === UNKNOWN ? [] : judgeMention(rules, targetOf(use.path), label);
+  if (use.action === 'mention') return use.path === UNKNOWN ? [] : judgeMention(rules, use, label);
+  if (use.rewrites) return judgeRewrites(rules, use.path, use.rewrites, label);
   const action = use.action === 'edit' ? 'edit' : 'read';
   if (use.path === UNKNOWN) {
     const cause = `Which files ${label} touches is known only when it runs`;
@@ -44,18 +45,41 @@ function isAbout(action: Action): (rule: CompiledRule) => boolean {
 }
 
 /** We cannot tell what the program does with the file, so a rule about it asks and never denies. */
-function judgeMention(rules: Rules, target: Target, label: string): Finding[] {
+function judgeMention(rules: Rules, { path, mayChange }: Use, label: string): Finding[] {
+  const target = targetOf(path);
   const cause = `${label} names ${target.written}`;
   if (holdsSettings(rules, target)) return [{ level: 'guarded', reason: `${cause}, which holds settings.` }];
   const exists = statOf(target.real) !== undefined;
+  // An output need not exist yet.
+  const isChanged = mayChange === true && (exists || extname(path) !== '');
+  const mayApply = (rule: CompiledRule) =>
+    (exists && rule.subject !== undefined && coversFile(rule, 'read', target)) ||
+    (isChanged && coversFile(rule, 'edit', target));
   return [
-    ...doubtsOn(
-      cause,
-      rules,
-      (rule) => exists && rule.subject !== undefined && coversFile(rule, 'read', target),
+    ...doubtsOn(cause, rules, mayApply),
+    ...restrictionsOnFile(rules, isChanged ? 'edit' : 'read', target).filter(
+      ({ level }) => level === 'guarded',
     ),
-    ...restrictionsOnFile(rules, 'read', target).filter(({ level }) => level === 'guarded'),
   ];
+}
+
+async function judgeRewrites(
+  rules: Rules,
+  folder: string,
+  pathspecs: string[],
+  label: string,
+): Promise<Finding[]> {
+  const restrictions = [...rules.deny, ...rules.ask].filter(isAbout('edit'));
+  if (restrictions.length === 0) return [];
+  const start = realPath(folder);
+  const files = folder === UNKNOWN ? undefined : await trackedFiles(start, 'tracked');
+  if (!files) return doubtsOn(`Git cannot quickly list what ${label} may change`, rules, isAbout('edit'));
+  const covers = (path: string) => (rule: CompiledRule) =>
+    coversFile(rule, 'edit', { written: path, real: path });
+  const hit = files.find(
+    (path) => pathspecs.some((spec) => matchesPathspec(spec, start, path)) && restrictions.some(covers(path)),
+  );
+  return hit === undefined ? [] : doubtsOn(`${label} may change the tracked file ${hit}`, rules, covers(hit));
 }
 
 async function judgeTree(

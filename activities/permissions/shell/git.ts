@@ -1,5 +1,7 @@
+import { pathFrom } from '../paths.js';
 import { type Behaviour, mentionsIn, readArguments, usesOf } from './arguments.js';
 import { UNKNOWN } from './expand.js';
+import { changedBy } from './git-changes.js';
 import { quotedBy } from './git-quotes.js';
 
 const VALUED_GLOBALS = ['-C', '-c', '--git-dir', '--work-tree', '--namespace', '--config-env'];
@@ -36,6 +38,12 @@ export function gitFolder(args: string[]): string | undefined {
   return option === '-C' && more.length === 0 ? folder : undefined;
 }
 
+/** Where its `-C` options lead git, whatever other options it has. */
+function startOf(args: string[]): string {
+  const { globals } = splitGit(args);
+  return globals.filter((_, index) => globals[index - 1] === '-C').reduce(pathFrom, '.');
+}
+
 export function git(args: string[]): Behaviour {
   const [command = '', ...rest] = splitGit(args).rest;
   const folder = gitFolder(args);
@@ -46,7 +54,7 @@ export function git(args: string[]): Behaviour {
     const isListing = isKnown && LISTINGS.get(command)?.test(rest.join(' '));
     return isListing
       ? { kind: 'read-only', uses: usesOf('list', [folder]) }
-      : { kind: 'other', uses: mentions };
+      : { kind: 'other', uses: [...mentions, ...changedBy(command, rest, startOf(args))] };
   }
   const given = readArguments(rest, '--output');
   const named = given.operands

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
-import { type Behaviour, mentionsIn } from './arguments.js';
+import type { Behaviour } from './arguments.js';
 import { UNKNOWN } from './expand.js';
 import { git } from './git.js';
 import { READERS } from './readers.js';
 import type { Word } from './syntax.js';
+import { unknownProgram } from './unknown-program.js';
 import { WRITERS } from './writers.js';
 
 const PROGRAMS = new Map([...READERS, ...WRITERS, ['git', git]]);
@@ -14,7 +15,7 @@ const HARMLESS_VARIABLE =
 const PUBLIC_VARIABLE = /^(HOME|PWD|PATH|USER|SHELL|[?#$!\d])$/;
 
 export function behaviourOf([path = '', ...args]: string[]): Behaviour {
-  const behaviour = PROGRAMS.get(basename(path))?.(args) ?? { kind: 'other', uses: mentionsIn(args) };
+  const behaviour = PROGRAMS.get(basename(path))?.(args) ?? unknownProgram([path, ...args]);
   // `./cat` is any program at all, and an unknown argument may be any option.
   const isSure = !path.includes('/') && !(behaviour.uses.length > 0 && args.includes(UNKNOWN));
   return isSure ? behaviour : { ...behaviour, kind: 'other' };

@@ -1,5 +1,6 @@
 import { type Behaviour, type Program, mentionsIn, readArguments, usesOf } from './arguments.js';
 import { UNKNOWN } from './expand.js';
+import { unknownProgram } from './unknown-program.js';
 
 interface Reader {
   action?: 'list' | 'read';
@@ -128,10 +129,9 @@ export const READERS = new Map<string, Program>([
   ),
   ...each('test [', harmless(/^(?!.*(\0|-[vR]\b))/s)),
   ...each('grep egrep fgrep', grep),
-  ...each('node npm python python3', (args) => ({
-    kind: args.join() === '--version' ? 'read-only' : 'other',
-    uses: mentionsIn(args),
-  })),
+  ...each('node npm python python3', (args) =>
+    args.join() === '--version' ? { kind: 'read-only', uses: [] } : unknownProgram(['', ...args]),
+  ),
   ['printf', harmless(/^(?![-\0])(?!.*%[^a-zA-Z%]*n)/s)],
   ['command', harmless(/^-[vV] /)],
   ['date', harmless(/^(-u ?)?(\+[^\0]*|-I\w*)?$/)],

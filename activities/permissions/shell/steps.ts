@@ -150,9 +150,9 @@ function traceCommand(assignments: string[], words: Word[], cwd: string, trace: 
   const isPlain =
     settings.length === 0 && !words.some(quotesEnvironment) && !/^(pushd|popd)$/.test(argv[0] ?? '');
   const disguises = disguisesOf(argv);
-  const launched = disguises
-    .slice(1)
-    .flatMap((disguise) => (disguise[0] === 'git' ? [] : behaviourOf(disguise).uses));
+  // Git's only disguise is itself without its own options.
+  const launched =
+    disguises[0]?.[0] === 'git' ? [] : disguises.slice(1).flatMap((disguise) => behaviourOf(disguise).uses);
   record(
     {
       text,

@@ -59,6 +59,15 @@ const dd: Program = (args) => {
   return { kind: 'other', uses: [...usesOf('read', valuesOf('if=')), ...usesOf('edit', valuesOf('of='))] };
 };
 
+/** With `-i`, perl and ruby rewrite the files that follow the script. */
+const interpreter: Program = (args) => {
+  const isInPlace = args.some((arg) => /^-[\dacFlnpstTwW]*i/.test(arg));
+  const isScriptNext = (arg = '') => /^-[\dacFlnpstTwW]*[eE]$/.test(arg);
+  const operands = args.filter((arg, index) => !arg.startsWith('-') && !isScriptNext(args[index - 1]));
+  const files = operands.slice(args.some((arg) => /^-[\dacFlnpstTwW]*[eE]/.test(arg)) ? 0 : 1);
+  return { kind: 'other', uses: [...mentionsIn(args), ...usesOf('edit', isInPlace ? files : [])] };
+};
+
 /** The programs whose operands we know to be files that they change. */
 export const WRITERS = new Map<string, Program>([
   ['mkdir', changer(/^(-[pv]+|--parents)$/)],
@@ -69,6 +78,8 @@ export const WRITERS = new Map<string, Program>([
   ['mv', transfer(/^(-[fnv]+|--force)$/, ['read', 'edit'])],
   ['sed', sed],
   ['dd', dd],
+  ['perl', interpreter],
+  ['ruby', interpreter],
   ...['ln', 'install'].map((name) => [name, needingRule(transfer(/^/, ['read']))] as const),
   ...['tee', 'truncate', 'unlink', 'shred', 'chmod', 'chown'].map(
     (name) => [name, needingRule(changer(/^/))] as const,

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { type Finding, restrictionsOn } from './finding.js';
 import { patternFor } from './path-pattern.js';
 import { type Target, inMainCheckout, isWithin, statOf } from './paths.js';
@@ -97,6 +98,11 @@ export function isState({ home, root }: Rules, real: string): boolean {
 export function holdsSettings(rules: Rules, { written, real }: Target): boolean {
   const spellings = [written, real, inMainCheckout(real)].map((path) => path.toLowerCase());
   return rules.settingsFiles.some((file) => spellings.includes(file.toLowerCase()));
+}
+
+export function hasProtectedName(path: string): boolean {
+  const name = basename(path).toLowerCase();
+  return PROTECTED_FOLDERS.includes(name) || PROTECTED_FILES.includes(name);
 }
 
 /** The folders above the workspace do not count: a person chose to work there. */

@@ -2,6 +2,7 @@ import { basename, extname, join, resolve } from 'node:path';
 import {
   type Action,
   coversFile,
+  hasProtectedName,
   holdsSettings,
   isState,
   permissionForFile,
@@ -98,8 +99,9 @@ async function judgeTree(
   const reached = guarded.find(holds) ?? (top.real.startsWith('/proc/') ? top.real : undefined);
   const findings: Finding[] = reached ? [{ level: 'guarded', reason: `${label} reaches ${reached}.` }] : [];
   const restrictions = [...rules.deny, ...rules.ask].filter(isAbout(action));
-  if (restrictions.length === 0 && reach === 'tree') return findings;
-  const entries = await entriesBelow(top, reach);
+  const onlyGuardsCount = restrictions.length === 0 && reach === 'tree';
+  if (onlyGuardsCount && action === 'read') return findings;
+  const entries = await entriesBelow(top, reach, (folder) => !onlyGuardsCount || !isInstalled(rules, folder));
   if (!entries) {
     const cause = `${label} reaches more than ${MAX_TREE_ENTRIES} files`;
     return [
@@ -114,7 +116,27 @@ async function judgeTree(
       ...doubtsOn(`${label} reaches ${hit.written}`, rules, (rule) => coversFile(rule, action, hit)),
     );
   const escapes = entries.filter(({ real }) => !holds(real) || isState(rules, real));
-  return [...findings, ...firstOfEachLevel(escapes.flatMap((entry) => judgeFile(rules, action, entry)))];
+  return [
+    ...findings,
+    ...(action === 'edit' ? guardsAmong(rules, entries) : []),
+    ...firstOfEachLevel(escapes.flatMap((entry) => judgeFile(rules, action, entry))),
+  ];
+}
+
+function guardsAmong(rules: Rules, entries: Target[]): Finding[] {
+  return entries
+    .filter((entry) => hasProtectedName(entry.real) && !isInstalled(rules, entry))
+    .flatMap((entry) => restrictionsOnFile(rules, 'edit', entry))
+    .filter(({ level }) => level === 'guarded')
+    .slice(0, 1);
+}
+
+/** Packages often ship their authors' `.vscode` or `.husky`, which nothing obeys there. */
+function isInstalled({ root }: Rules, { real }: Target): boolean {
+  return real
+    .slice(isWithin(root, real) ? root.length : 0)
+    .split('/')
+    .includes('node_modules');
 }
 
 async function judgeQuotes(

@@ -54,6 +54,14 @@ function needingRule(program: Program): Program {
   return (args) => ({ ...program(args), kind: 'other' });
 }
 
+const attributeChanger: Program = (args) => {
+  const given = readArguments(args);
+  return {
+    kind: 'other',
+    uses: usesOf('edit', given.operands, given.has('-R --recursive') ? 'tree' : undefined),
+  };
+};
+
 const dd: Program = (args) => {
   const valuesOf = (key: string) => args.flatMap((arg) => (arg.startsWith(key) ? arg.slice(key.length) : []));
   return { kind: 'other', uses: [...usesOf('read', valuesOf('if=')), ...usesOf('edit', valuesOf('of='))] };
@@ -81,7 +89,6 @@ export const WRITERS = new Map<string, Program>([
   ['perl', interpreter],
   ['ruby', interpreter],
   ...['ln', 'install'].map((name) => [name, needingRule(transfer(/^/, ['read']))] as const),
-  ...['tee', 'truncate', 'unlink', 'shred', 'chmod', 'chown'].map(
-    (name) => [name, needingRule(changer(/^/))] as const,
-  ),
+  ...['chmod', 'chown', 'chgrp'].map((name) => [name, attributeChanger] as const),
+  ...['tee', 'truncate', 'unlink', 'shred'].map((name) => [name, needingRule(changer(/^/))] as const),
 ]);

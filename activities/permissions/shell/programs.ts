@@ -3,7 +3,6 @@ import type { Behaviour } from './arguments.js';
 import { UNKNOWN } from './expand.js';
 import { git } from './git.js';
 import { READERS } from './readers.js';
-import type { Word } from './syntax.js';
 import { unknownProgram } from './unknown-program.js';
 import { WRITERS } from './writers.js';
 
@@ -12,7 +11,7 @@ const PROGRAMS = new Map([...READERS, ...WRITERS, ['git', git]]);
 /** Names that programs do not take as code or paths. Lower-case ones are by custom the script's own. */
 const HARMLESS_VARIABLE =
   /^(CI|NODE_ENV|DEBUG|TZ|LANG|LC_[A-Z]+|TERM|COLUMNS|(NO|FORCE)_COLOR|RUST_(LOG|BACKTRACE)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE)|GO(OS|ARCH)|CGO_ENABLED|(?!npm_|.*_proxy$)[a-z][a-z\d_]*)$/;
-const PUBLIC_VARIABLE = /^(HOME|PWD|PATH|USER|SHELL|[?#$!\d])$/;
+const PUBLIC_VARIABLE = /^(HOME|PWD|OLDPWD|TMPDIR|PATH|USER|SHELL|RANDOM|SECONDS|PIPESTATUS|\d+)$/;
 
 export function behaviourOf([path = '', ...args]: string[]): Behaviour {
   const behaviour = PROGRAMS.get(basename(path))?.(args) ?? unknownProgram([path, ...args]);
@@ -26,11 +25,8 @@ export function isHarmlessAssignment(assignment: string): boolean {
 }
 
 /** The environment holds keys, which `echo` must not hand to the model unasked. */
-export function quotesEnvironment({ pieces }: Word): boolean {
-  return pieces.some(
-    (piece) =>
-      piece.type === 'variable' && !PUBLIC_VARIABLE.test(piece.name) && !HARMLESS_VARIABLE.test(piece.name),
-  );
+export function mayBeSecret(variable: string): boolean {
+  return !PUBLIC_VARIABLE.test(variable) && !HARMLESS_VARIABLE.test(variable);
 }
 
 /** The word with which a command answers a question that was meant for a person. */

@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path';
 import { attempt, pathFrom, realPath } from '../paths.js';
 import { type Behaviour, usesOf } from './arguments.js';
 import { UNKNOWN, expand } from './expand.js';
-import { behaviourOf, isHarmlessAssignment, quotesEnvironment } from './programs.js';
+import { behaviourOf, isHarmlessAssignment, mayBeSecret } from './programs.js';
 import { type Node, type Word, parseCommandLine } from './syntax.js';
 import { commandsOfFind, disguisesOf, scriptsOf, unwrap } from './wrappers.js';
 
@@ -89,11 +89,15 @@ function walk(node: Node, cwds: string[], trace: Trace): Folders {
     case 'unclear':
       trace.unclear.push(node);
       return either(cwds);
+    case 'variable':
+      if (mayBeSecret(node.name))
+        trace.unclear.push({ type: 'unclear', cause: `it may reveal $${node.name}`, hidesCommands: false });
+      return either(cwds);
     case 'redirect':
       for (const cwd of cwds) traceRedirect(node.action, node.target, cwd, trace);
       return either(cwds);
     case 'command': {
-      const ok = union(cwds.flatMap((cwd) => traceCommand(node.assignments, node.words, cwd, trace)));
+      const ok = union(cwds.flatMap((cwd) => traceCommand(node, cwd, trace)));
       return { ok, any: union(cwds, ok) };
     }
     case 'chain':
@@ -128,9 +132,14 @@ function traceRedirect(action: 'read' | 'edit', target: Word, cwd: string, trace
 }
 
 /** Returns the folders that the shell may be in once the command has succeeded. */
-function traceCommand(assignments: string[], words: Word[], cwd: string, trace: Trace): string[] {
+function traceCommand(
+  { assignments, words, variables = [] }: Extract<Node, { type: 'command' }>,
+  cwd: string,
+  trace: Trace,
+): string[] {
+  const readsSecret = variables.some(mayBeSecret);
   const settings = assignments.filter((assignment) => !isHarmlessAssignment(assignment));
-  if (words.length === 0 && settings.length === 0) return [cwd];
+  if (words.length === 0 && settings.length === 0 && !readsSecret) return [cwd];
   const whole = words.flatMap((word) => expand(word, { ...trace, cwd }));
   const texts = words.map((word) => word.text);
   const text = [...assignments, ...texts].join(' ');
@@ -147,8 +156,7 @@ function traceCommand(assignments: string[], words: Word[], cwd: string, trace: 
   const behaviour: Behaviour = destinations
     ? { kind: 'read-only', uses: usesOf('list', destinations) }
     : behaviourOf(argv);
-  const isPlain =
-    settings.length === 0 && !words.some(quotesEnvironment) && !/^(pushd|popd)$/.test(argv[0] ?? '');
+  const isPlain = settings.length === 0 && !readsSecret && !/^(pushd|popd)$/.test(argv[0] ?? '');
   const disguises = disguisesOf(argv);
   // Git's only disguise is itself without its own options.
   const launched =

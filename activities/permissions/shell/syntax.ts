@@ -17,7 +17,10 @@ export interface Word {
 }
 
 export type Node =
-  | { type: 'command'; assignments: string[]; words: Word[] }
+  /** `variables` are those that its words, assignments and redirections expand. */
+  | { type: 'command'; assignments: string[]; words: Word[]; variables?: string[] }
+  /** Expanded outside any command, as in a loop's list. */
+  | { type: 'variable'; name: string }
   | { type: 'redirect'; action: 'read' | 'edit'; target: Word }
   /** `chain`: each runs only if the one before succeeded. `list`: any of them may run, in order. */
   | { type: 'chain' | 'list' | 'subshell' | 'loop' | 'function'; nodes: Node[] }
@@ -32,6 +35,8 @@ export function parseCommandLine(line: string): Node {
   const nodes = convert(script);
   // Bash drops these before it reads words, so they can join two harmless halves.
   if (/\0|[$<>]\\\n/.test(line)) nodes.push(opaque('it has a NUL or a line break inside an operator'));
+  if (/\$\{?\w*(\\\n)+\w/.test(line))
+    nodes.push(unclear('it has a line break inside the name of a variable'));
   return { type: 'list', nodes };
 }
 
@@ -119,8 +124,25 @@ function convert(node: SyntaxNode): Node[] {
     default:
       return [
         ...childrenOf(node),
+        ...variablesOf(node),
         ...(evaluatesText(node) ? [unclear('it has the shell evaluate or set a variable')] : []),
       ];
+  }
+}
+
+/** Read from the text, since the parser leaves some of these parts whole. */
+function variablesOf(node: SyntaxNode): Node[] {
+  switch (node.type) {
+    case 'SimpleExpansion':
+    case 'ParameterExpansion':
+    case 'Glob':
+    case 'BraceExpansion':
+      return [...node.text.matchAll(/\$(?:\{[#!]?)?(\w+)/g)].map(([, name = '']) => ({
+        type: 'variable',
+        name,
+      }));
+    default:
+      return [];
   }
 }
 
@@ -160,7 +182,10 @@ function commandOf(command: Command): Node {
   if (command.args.length > MAX_ARGUMENTS) return opaque('it has too many arguments to check');
   const assignments = command.prefix.flatMap((item) => (item.type === 'Assignment' ? item.text : []));
   const words = [...(command.name ? [command.name] : []), ...command.args].map(wordOf);
-  return { type: 'chain', nodes: [...childrenOf(command), { type: 'command', assignments, words }] };
+  const children = childrenOf(command);
+  const variables = children.flatMap((child) => (child.type === 'variable' ? child.name : []));
+  const before = children.filter((child) => child.type !== 'variable');
+  return { type: 'chain', nodes: [...before, { type: 'command', assignments, words, variables }] };
 }
 
 function redirectOf(node: Redirection): Node[] {

@@ -21,8 +21,10 @@ async function run(
   if (tool.pace === 'slow') requireRegular(work);
   if (tool.afterCrash === 'report' && !(await claimCall(work, intent)).first) return failure(OUTCOME_UNKNOWN);
   const context = contextOf(work, call, intent);
+  const access = tool.access(input, call.cwd);
+  if (access.type === 'read') context.guards = guardsOf(work.turn.config.policy, access.path);
   // A host that was granted for the session counts as one that a rule names, at each redirect too.
-  if (tool.access(input, call.cwd).type === 'fetch') context.guards = guardsOf(await grantedPolicy(work));
+  if (access.type === 'fetch') context.guards = guardsOf(await grantedPolicy(work));
   try {
     work.signal.throwIfAborted();
     // A handler that ignores its signal must not hold up an interrupt or a shutdown.

@@ -1,20 +1,37 @@
 import { join } from 'node:path';
 import type { RuleKind } from '../../protocol/settings.js';
 import type { Confinement, Guards } from '../tools/tool.js';
-import { type Action, PROTECTED_FILES, PROTECTED_FOLDERS, restrictionsOnFile } from './file-access.js';
+import {
+  type Action,
+  PROTECTED_FILES,
+  PROTECTED_FOLDERS,
+  coversFile,
+  restrictionsOnFile,
+} from './file-access.js';
 import { codeIn, gitFoldersOf } from './git-folders.js';
 import { isWithin, statOf, targetOf } from './paths.js';
 import type { Policy } from './policy.js';
 import { type CompiledRule, coversHost, coversTool, rulesOf } from './rules.js';
 
-export function guardsOf(policy: Policy): Guards {
+/**
+ * `searched` is the path of a call that has been let through. An ask rule or a guard on that path has had its answer,
+ * so it hides nothing from the call.
+ */
+export function guardsOf(policy: Policy, searched?: string): Guards {
   const rules = rulesOf(policy);
   const isBypassed = policy.mode === 'bypassPermissions';
+  const top = searched === undefined ? undefined : targetOf(searched);
+  const unanswered = top
+    ? { ...rules, ask: rules.ask.filter((rule) => !coversFile(rule, 'read', top)) }
+    : rules;
+  const isGuardLifted =
+    isBypassed ||
+    (top !== undefined && restrictionsOnFile(rules, 'read', top).some(({ level }) => level === 'guarded'));
   return {
     // A search cannot ask about each file, so it skips those that a Read would ask about, too.
     mayRead: (path) =>
-      restrictionsOnFile(rules, 'read', targetOf(path)).every(
-        ({ level }) => isBypassed && level === 'guarded',
+      restrictionsOnFile(unanswered, 'read', targetOf(path)).every(
+        ({ level }) => isGuardLifted && level === 'guarded',
       ),
     host(hostname) {
       const applies = (rule: CompiledRule) =>

@@ -61,6 +61,12 @@ export async function fireHooks<Event extends HookEvent>(
   return outcome;
 }
 
+/** Scripts compare `file_path` as text, and count on it being absolute and free of `..`. */
+function toolInputOf({ input, access }: Call): unknown {
+  const namesFile = 'path' in access && typeof input === 'object' && input !== null && 'file_path' in input;
+  return namesFile ? { ...input, file_path: access.path } : input;
+}
+
 async function fire(work: Work, hooks: Hook[], fields: object, { head, call }: Firing): Promise<HookOutcome> {
   const { turn, owner, key, signal } = work;
   const { config } = turn;
@@ -73,6 +79,7 @@ async function fire(work: Work, hooks: Hook[], fields: object, { head, call }: F
     model: config.model,
     ...(config.agentType !== undefined && { agent_id: owner.sessionId, agent_type: config.agentType }),
     ...fields,
+    ...(call && { tool_input: toolInputOf(call) }),
   } as HookInput;
   const outcome = await runHooks(hooks, input, {
     key,

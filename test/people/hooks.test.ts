@@ -147,7 +147,7 @@ test("a slow HTTP guard's denial stands while the call beside it is being asked 
   const decide = (permissionDecision) =>
     JSON.stringify({ hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision } });
   const guard = await serve(async (_request, response, body) => {
-    if (JSON.parse(body).tool_input.file_path === 'b') return response.end(await slow.opened);
+    if (JSON.parse(body).tool_input.file_path.endsWith('/b')) return response.end(await slow.opened);
     await until(() => guard.seen.length === 2);
     return response.end(decide('ask'));
   });

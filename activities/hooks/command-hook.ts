@@ -7,6 +7,7 @@ import type { Command, Launch } from '../jobs/start.js';
 import { tailOf } from '../jobs/output.js';
 import type { Job, JobResult } from '../jobs/record.js';
 import { isFolder } from '../jobs/shell.js';
+import { inCheckoutOf } from '../permissions/paths.js';
 import { LOST, MAX_REPLY_BYTES, timedOut, timeoutMsOf } from './limits.js';
 import type { Hook, HookContext, HookInput, Reply } from './types.js';
 
@@ -24,7 +25,10 @@ function hookJobOf(sessionDir: string, key: string): HookJob {
   return { record: path + RECORD_SUFFIX, output: `${path}.out`, errors: `${path}.err` };
 }
 
-function commandOf(hook: CommandHook, input: HookInput, { cwd, projectDir, env }: HookContext): Command {
+function commandOf(hook: CommandHook, input: HookInput, context: HookContext): Command {
+  const projectDir = hook.projectDir ?? context.projectDir;
+  // A hook from further up was written to run there, and must check the files that this agent works on.
+  const cwd = hook.projectDir === undefined ? context.cwd : inCheckoutOf(context.root, hook.projectDir);
   // With `args` there is no shell to expand the variable.
   const expand = (word: string): string => word.replaceAll('${CLAUDE_PROJECT_DIR}', () => projectDir);
   return {
@@ -33,7 +37,7 @@ function commandOf(hook: CommandHook, input: HookInput, { cwd, projectDir, env }
       : [hook.shell ?? '/bin/sh', '-c', hook.command],
     stdin: `${JSON.stringify(input)}\n`,
     cwd: isFolder(cwd) ? cwd : projectDir,
-    env: { ...env, CLAUDE_PROJECT_DIR: projectDir },
+    env: { ...context.env, CLAUDE_PROJECT_DIR: projectDir },
   };
 }
 

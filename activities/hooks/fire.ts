@@ -85,6 +85,7 @@ async function fire(work: Work, hooks: Hook[], fields: object, { head, call }: F
     key,
     signal,
     cwd,
+    root: config.policy.root,
     sessionDir: turn.sessionDir,
     projectDir: config.projectDir,
     env: turn.env,

@@ -13,7 +13,7 @@ function matches(matcher: string | undefined, subject: string | undefined): bool
 export function identityOf(handler: HookHandler): string {
   const action =
     handler.type === 'command'
-      ? [handler.command, handler.args, handler.shell, handler.async]
+      ? [handler.command, handler.args, handler.shell, handler.async, handler.projectDir]
       : [handler.url, handler.headers, handler.allowedEnvVars];
   return JSON.stringify([handler.event, handler.type, handler.if, handler.once, handler.onFailure, action]);
 }

@@ -60,6 +60,8 @@ export interface HookContext {
   key: string;
   sessionDir: string;
   cwd: string;
+  /** The agent's workspace. */
+  root: string;
   projectDir: string;
   env: Environment;
   /** Means "stop waiting". Command hooks run on, for the next attempt or `abandonHooks`. */

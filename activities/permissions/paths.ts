@@ -69,3 +69,12 @@ export function inMainCheckout(path: string): string {
 export function ancestorsOf(folder: string): string[] {
   return folder === dirname(folder) ? [folder] : [folder, ...ancestorsOf(dirname(folder))];
 }
+
+/** The copy of `folder` in the worktree that holds `root`, or `folder` itself when there is no such copy. */
+export function inCheckoutOf(root: string, folder: string): string {
+  const [checkout, repository] = /^(.*)\/\.claude\/worktrees\/[^/]+/.exec(realPath(root)) ?? [];
+  if (checkout === undefined || repository === undefined) return folder;
+  const original = inMainCheckout(realPath(folder));
+  const copy = checkout + original.slice(repository.length);
+  return isWithin(repository, original) && statOf(copy)?.isDirectory() ? copy : folder;
+}

@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { Environment, PermissionMode, TurnOptions } from '../../protocol/options.js';
 import { splitRules } from '../../protocol/rule.js';
 import type { HookHandler, RuleKind, Settings } from '../../protocol/settings.js';
@@ -75,7 +75,16 @@ function enabledHooks(layers: Layer[]): HookHandler[] {
   const enabled = last?.file.disableAllHooks
     ? layers.filter((layer) => layer.source.scope === 'managed' && layer !== last)
     : layers;
-  return enabled.flatMap((layer) => layer.hooks);
+  return enabled.flatMap((layer) => layer.hooks.filter((hook) => !isListedInWorktree(hook, layer, enabled)));
+}
+
+/** A session that starts in a worktree reads two copies of the project's settings, and must not run a hook twice. */
+function isListedInWorktree(hook: HookHandler, { source }: Layer, layers: Layer[]): boolean {
+  const textOf = (handler: HookHandler) => JSON.stringify({ ...handler, projectDir: undefined });
+  return layers.some(
+    ({ source: { base }, hooks }) =>
+      dirname(base) === join(source.base, '.claude/worktrees') && hooks.map(textOf).includes(textOf(hook)),
+  );
 }
 
 function serversOf(sources: Source[], layers: Layer[]): Server[] {

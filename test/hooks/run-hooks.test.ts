@@ -25,7 +25,7 @@ function hookContext(overrides = {}) {
   const env = { PATH: process.env.PATH };
   const { signal } = new AbortController();
   const matchesRule = async (rule) => rule === 'Bash(ls)';
-  const folders = { sessionDir: scratchFolder(), cwd, projectDir: cwd };
+  const folders = { sessionDir: scratchFolder(), cwd, root: cwd, projectDir: cwd };
   return { key: randomUUID(), ...folders, env, signal, journal, matchesRule, ...overrides };
 }
 

@@ -3,6 +3,7 @@ import type { Environment } from '../../protocol/options.js';
 import type { McpServerConfig } from '../../protocol/settings.js';
 import { oneLine } from '../../protocol/text.js';
 import { messageOf } from '../../protocol/user-error.js';
+import { inCheckoutOf } from '../permissions/paths.js';
 import { type Tool, failure } from '../tools/tool.js';
 import { unlessAborted } from './abort.js';
 import { type McpToolInfo, catalogueOf, withUniqueNames } from './catalogue.js';
@@ -156,7 +157,8 @@ async function connectionFor(slot: Slot, scope: McpScope, config: McpServerConfi
   if (old && !old.isClosed && (isBusy || (await old.responds()))) return old;
   await old?.close();
   const { Connection } = await import('./connection.js');
-  const fresh = new Connection(config, config.projectDir ?? scope.cwd, scope.env);
+  const cwd = config.projectDir === undefined ? scope.cwd : inCheckoutOf(scope.cwd, config.projectDir);
+  const fresh = new Connection(config, cwd, scope.env);
   await fresh.open(slot.dropped.signal);
   return fresh;
 }

@@ -24,6 +24,10 @@ export function hasHooks({ turn, hooks }: Work, event: HookEvent, subject?: stri
   return matchingHooks(turn.config.hooks, hooks, event, subject).length > 0;
 }
 
+function startHooksOf({ turn }: Work): HookContext['startHooks'] {
+  return matchingHooks(turn.config.hooks, {}, 'SessionStart').filter((hook) => hook.type === 'command');
+}
+
 function journalOf({ store, owner: { rootId } }: Work): HookContext['journal'] {
   return {
     claim: (key) =>
@@ -49,7 +53,7 @@ export async function fireHooks<Event extends HookEvent>(
   firing: Firing,
 ): Promise<HookOutcome> {
   const hooks = matchingHooks(work.turn.config.hooks, work.hooks, event, firing.subject);
-  if (hooks.length === 0) return SILENCE;
+  if (hooks.length === 0 && (event !== 'SessionStart' || startHooksOf(work).length === 0)) return SILENCE;
   const earlier = await recorded<HookOutcome>(work);
   if (earlier) return earlier;
   requireRegular(work);
@@ -89,6 +93,7 @@ async function fire(work: Work, hooks: Hook[], fields: object, { head, call }: F
     sessionDir: turn.sessionDir,
     projectDir: config.projectDir,
     env: turn.env,
+    startHooks: startHooksOf(work),
     matchesRule: async (rule) => call !== undefined && matchesRule(config.policy, rule, call),
     isCoveredBy: async (rules) => call !== undefined && isCoveredBy(config.policy, rules, call),
     journal: journalOf(work),

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { HookEvent, HookHandler } from '../../protocol/settings.js';
 import type { Hook, HookFunction, HookFunctions } from './types.js';
 
@@ -7,6 +8,10 @@ function matches(matcher: string | undefined, subject: string | undefined): bool
   if (subject === undefined || !matcher || matcher === '*') return true;
   if (!NAME_LIST.test(matcher)) return new RegExp(matcher).test(subject);
   return matcher.split(/[,|]/).some((name) => name.trim() === subject);
+}
+
+export function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 16);
 }
 
 /** The same for handlers that do the same thing, whichever file and matcher list them. */

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { mkdir, readlink, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { HookHandler } from '../../protocol/settings.js';
@@ -6,9 +5,9 @@ import { clip } from '../../protocol/text.js';
 import { codeOf, messageOf } from '../../protocol/user-error.js';
 import { outputsDirOf } from '../../store/home.js';
 import { awaitHook, hooksDirOf, launchHook, removeHookFiles } from './command-hook.js';
-import { envFileOf, readEnvFile } from './env-file.js';
+import { envFileOf, keepEnvFile, readEnvFiles } from './env-file.js';
 import { LOST } from './limits.js';
-import { identityOf } from './matching.js';
+import { digestOf, identityOf } from './matching.js';
 import { outcomeOf } from './outcome.js';
 import type { Hook, HookContext, HookInput, HookOutcome, Reply } from './types.js';
 import { runWorkerHook } from './worker-hook.js';
@@ -21,10 +20,6 @@ export type * from './types.js';
 const MAX_TEXT_CHARS = 10_000;
 const PREVIEW_CHARS = 2000;
 const NO_OPINION: Reply = { code: 0, stdout: '', stderr: '' };
-
-function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 16);
-}
 
 /** A link is made whole or not at all, and names the firing that took the hook's one run. */
 async function takeOnlyRun(hook: HookHandler, { sessionDir, key }: HookContext): Promise<boolean> {
@@ -115,18 +110,20 @@ export async function runHooks(
   context: HookContext,
 ): Promise<HookOutcome> {
   const setsEnv = input.hook_event_name === 'SessionStart';
-  const env = setsEnv ? { ...context.env, CLAUDE_ENV_FILE: envFileOf(context) } : context.env;
   const replies = await Promise.all(
     hooks.map(async (hook, index) => {
-      const own = { ...context, env, key: `${context.key}.hook${index}` };
-      return { hook, reply: (await applies(hook, own)) ? await runOnce(hook, input, own) : NO_OPINION };
+      const own = { ...context, key: `${context.key}.hook${index}` };
+      if (setsEnv) own.env = { ...own.env, CLAUDE_ENV_FILE: envFileOf(own) };
+      const reply = (await applies(hook, own)) ? await runOnce(hook, input, own) : NO_OPINION;
+      if (setsEnv && hook.type === 'command') await keepEnvFile(hook, own);
+      return { hook, reply };
     }),
   );
   const outcome = outcomeOf(input, replies);
   if (outcome.decision === 'allow' && !(await isAllowedInFull(input, replies, context)))
     delete outcome.decision;
   try {
-    const changed = setsEnv && (await readEnvFile(context));
+    const changed = setsEnv && (await readEnvFiles(context.startHooks, context));
     if (changed) outcome.env = changed;
   } catch (error) {
     outcome.failures.push(`CLAUDE_ENV_FILE could not be read: ${messageOf(error)}`);

@@ -64,6 +64,8 @@ export interface HookContext {
   root: string;
   projectDir: string;
   env: Environment;
+  /** Every SessionStart command, since what one wrote to `CLAUDE_ENV_FILE` counts at the turns that it sits out. */
+  startHooks: readonly HookHandler[];
   /** Means "stop waiting". Command hooks run on, for the next attempt or `abandonHooks`. */
   signal: AbortSignal;
   /** Whether the tool call matches a hook's `if` rule. */

@@ -46,7 +46,7 @@ function fire(event, hooks, context = hookContext()) {
     type: 'command',
     ...(typeof hook === 'string' ? { command: hook } : hook),
   }));
-  return runHooks(handlers, inputOf(event), context);
+  return runHooks(handlers, inputOf(event), { ...context, startHooks: handlers });
 }
 
 async function serve(handle) {

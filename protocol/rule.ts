@@ -10,13 +10,19 @@ const ABSENT_TOOLS =
   `WebSearch SlashCommand PowerShell BashOutput TaskOutput TodoRead EnterPlanMode ExitPlanMode
   EnterWorktree ExitWorktree ToolSearch LSP Monitor ListMcpResourcesTool ReadMcpResourceTool`.split(/\s+/);
 
-const TOOL_NAMES = new Map([
+/** Claude Code's earlier names, which settings files still use. */
+export const FORMER_TOOL_NAMES = [
+  ['Task', 'Agent'],
+  ['KillShell', 'TaskStop'],
+  ['KillBash', 'TaskStop'],
+] as const;
+
+/** From any spelling, in lower case, to the present one. */
+export const TOOL_NAMES: ReadonlyMap<string, string> = new Map([
   ...['Bash', 'WebFetch', ...READ_TOOLS, ...EDIT_TOOLS, ...NAMED_TOOLS, ...PLAIN_TOOLS, ...ABSENT_TOOLS].map(
     (name) => [name.toLowerCase(), name] as const,
   ),
-  ['task', 'Agent'],
-  ['killshell', 'TaskStop'],
-  ['killbash', 'TaskStop'],
+  ...FORMER_TOOL_NAMES.map(([former, name]) => [former.toLowerCase(), name] as const),
 ]);
 
 export interface ParsedRule {

@@ -15,6 +15,18 @@ export const HOOK_EVENTS = [
 ] as const;
 export type HookEvent = (typeof HOOK_EVENTS)[number];
 
+export const TOOL_EVENTS: readonly HookEvent[] = [
+  'PreToolUse',
+  'PermissionRequest',
+  'PostToolUse',
+  'PostToolUseFailure',
+];
+
+/** The names that a matcher lists. Undefined when it is a regular expression. */
+export function namesIn(matcher: string): string[] | undefined {
+  return /^[\w\s,|-]+$/.test(matcher) ? matcher.split(/[,|]/).map((name) => name.trim()) : undefined;
+}
+
 /** One configured hook, with the event and matcher that it was listed under. */
 export type HookHandler = {
   event: HookEvent;

@@ -1,4 +1,5 @@
 import type { ToolUseBlock } from '../../protocol/content.js';
+import { TOOL_EVENTS } from '../../protocol/settings.js';
 import type { Call } from '../../protocol/steps.js';
 import { oneLine, redact } from '../../protocol/text.js';
 import { hasHooks } from '../hooks/fire.js';
@@ -9,7 +10,6 @@ import type { Turn } from '../turn/config.js';
 import type { Work } from '../work.js';
 
 const MAX_LABEL_CHARS = 160;
-const TOOL_EVENTS = ['PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'PermissionRequest'] as const;
 
 function isHooked(work: Work, name: string): boolean {
   return TOOL_EVENTS.some((event) => hasHooks(work, event, name));

@@ -1,13 +1,17 @@
 import { createHash } from 'node:crypto';
-import type { HookEvent, HookHandler } from '../../protocol/settings.js';
+import { FORMER_TOOL_NAMES } from '../../protocol/rule.js';
+import { type HookEvent, type HookHandler, namesIn } from '../../protocol/settings.js';
 import type { Hook, HookFunction, HookFunctions } from './types.js';
-
-const NAME_LIST = /^[\w\s,|-]+$/;
 
 function matches(matcher: string | undefined, subject: string | undefined): boolean {
   if (subject === undefined || !matcher || matcher === '*') return true;
-  if (!NAME_LIST.test(matcher)) return new RegExp(matcher).test(subject);
-  return matcher.split(/[,|]/).some((name) => name.trim() === subject);
+  // Only where it is spelled out: `^(?!Agent)` must not match by way of `Task`.
+  const former = FORMER_TOOL_NAMES.flatMap(([old, name]) =>
+    name === subject && matcher.includes(old) ? old : [],
+  );
+  return [subject, ...former].some(
+    (name) => namesIn(matcher)?.includes(name) ?? new RegExp(matcher).test(name),
+  );
 }
 
 export function digestOf(text: string): string {

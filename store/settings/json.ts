@@ -17,6 +17,20 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown, source: string
   throw problemAt(source, [...place, ...(issue?.path ?? [])], issue?.message ?? result.error.message);
 }
 
+/** Gives a failure to read the text its place. */
+export function checked<T>(
+  read: (text: string) => T,
+  text: string,
+  source: { name: string },
+  place: Place,
+): T {
+  try {
+    return read(text);
+  } catch (error) {
+    throw problemAt(source.name, place, `${JSON.stringify(text)} is not valid: ${messageOf(error)}`);
+  }
+}
+
 /** Undefined when there is no such file. Most of the files looked for are absent, and a synchronous miss is cheapest. */
 export function readText(path: string): string | undefined {
   try {

@@ -1,16 +1,10 @@
 import type { PermissionMode } from '../../protocol/options.js';
 import { doubtAbout, parseRule } from '../../protocol/rule.js';
-import {
-  HOOK_EVENTS,
-  type HookEvent,
-  type HookHandler,
-  type Rule,
-  type RuleKind,
-  type Settings,
-} from '../../protocol/settings.js';
-import { messageOf } from '../../protocol/user-error.js';
-import { type Place, problemAt, validate } from './json.js';
-import { Hook, HookGroups, Permissions, SettingsFile } from './schema.js';
+import { HOOK_EVENTS, type Rule, type RuleKind, type Settings } from '../../protocol/settings.js';
+import { hooksOf } from './hooks.js';
+import { type Place, checked, validate } from './json.js';
+import { misplacedKeys, refuseMisplacedGuards } from './misplaced.js';
+import { Permissions, SettingsFile } from './schema.js';
 import type { Source } from './sources.js';
 
 /** Keys with which Claude Code restricts an agent and we do not. */
@@ -21,6 +15,7 @@ const UNSUPPORTED_GUARDS = [
   'allowManagedPermissionRulesOnly',
   'allowedMcpServers',
   'deniedMcpServers',
+  'ignorePatterns',
 ];
 
 /** What one source says, checked. */
@@ -35,11 +30,12 @@ export function layerOf(source: Source): Layer {
   refuseMisplacedGuards(file, source.name);
   const { permissions = {} } = file;
   const notices = [
-    ...UNSUPPORTED_GUARDS.filter((key) => key in file),
+    ...[...UNSUPPORTED_GUARDS, 'mcpServers'].filter((key) => key in file),
     ...Object.keys(permissions)
       .filter((key) => !(key in Permissions.shape))
       .map((key) => `permissions.${key}`),
   ].map((key) => `${source.name}: ${key} is not supported and has no effect.`);
+  notices.push(...misplacedKeys(file, source.name));
   const rules = (kind: RuleKind) =>
     (permissions[kind] ?? []).map((text, index) =>
       ruleOf(text, kind, source, ['permissions', kind, index], notices),
@@ -54,36 +50,12 @@ export function layerOf(source: Source): Layer {
     rules: { allow: rules('allow'), ask: rules('ask'), deny: rules('deny') },
     hooks: Object.entries(file.hooks ?? {}).flatMap(([name, groups]) => {
       const event = HOOK_EVENTS.find((known) => known.toLowerCase() === name.toLowerCase());
-      if (event) return hooksOf(event, groups, source, notices);
+      if (event)
+        return hooksOf(event, groups, source, notices).map((hook) => ({ ...hook, ...originOf(source) }));
       notices.push(`${source.name}: hooks for the event ${name} are not supported and will not run.`);
       return [];
     }),
   };
-}
-
-/** Unknown keys are ignored, but not those that are plainly a guard in the wrong place or case. */
-function refuseMisplacedGuards(file: SettingsFile, name: string): void {
-  for (const key of Object.keys(file)) {
-    if (
-      /^(deny|ask|disallowedTools)$/i.test(key) ||
-      /^(?!permissions$|hooks$)([pP]ermissions?|Hooks)$/.test(key)
-    ) {
-      throw problemAt(name, [key], 'write {"permissions": {"deny": […], "ask": […]}, "hooks": {…}}');
-    }
-  }
-  for (const key of Object.keys(file.permissions ?? {})) {
-    if (/^(deny|denied|ask|disallow(ed)?(Tools)?)$/i.test(key) && !(key in Permissions.shape)) {
-      throw problemAt(name, ['permissions', key], 'the lists are named allow, ask and deny');
-    }
-  }
-}
-
-function checked<T>(read: (text: string) => T, text: string, source: Pick<Source, 'name'>, place: Place): T {
-  try {
-    return read(text);
-  } catch (error) {
-    throw problemAt(source.name, place, `${JSON.stringify(text)} is not valid: ${messageOf(error)}`);
-  }
 }
 
 export function ruleOf(
@@ -100,22 +72,4 @@ export function ruleOf(
 
 export function originOf({ projectDir }: Pick<Source, 'projectDir'>): { projectDir?: string } {
   return projectDir === undefined ? {} : { projectDir };
-}
-
-function hooksOf(event: HookEvent, groups: unknown, source: Source, notices: string[]): HookHandler[] {
-  return validate(HookGroups, groups, source.name, ['hooks', event]).flatMap(({ matcher, hooks }, group) => {
-    const at = ['hooks', event, group];
-    if (matcher && matcher !== '*') checked(RegExp, matcher, source, [...at, 'matcher']);
-    return hooks.flatMap((entry, index) => {
-      if (entry.type !== 'command' && entry.type !== 'http') {
-        notices.push(
-          `${source.name}: a ${event} hook of type ${entry.type} is not supported and will not run.`,
-        );
-        return [];
-      }
-      const hook = validate(Hook, entry, source.name, [...at, 'hooks', index]);
-      if (hook.if) checked(parseRule, hook.if, source, [...at, 'hooks', index, 'if']);
-      return { event, ...(matcher && { matcher }), ...hook, ...originOf(source) };
-    });
-  });
 }

@@ -9,7 +9,12 @@ const variables = z.record(
 );
 
 export const HookGroups = z.array(
-  z.object({ matcher: z.string().optional(), hooks: z.array(z.looseObject({ type: text })) }),
+  z.object({
+    matcher: z.string().optional(),
+    hooks: z.array(z.looseObject({ type: text })),
+    // Dropping it would widen the hooks, and what they allow, to every call.
+    if: z.never('put it in each hook, beside "type"').optional(),
+  }),
 );
 
 const hookFields = {

@@ -84,7 +84,7 @@ export interface Settings {
   additionalDirectories: string[];
   hooks: HookHandler[];
   mcpServers: Record<string, McpServerConfig>;
-  /** Added to the environment of commands and hooks. */
+  /** Added to the environment of commands and hooks. Model calls take its `ANTHROPIC_*` variables. */
   env: Record<string, string>;
   model?: string;
   claudeMdExcludes: string[];

@@ -103,7 +103,8 @@ export async function storeSubagent(tx: Db, work: Work, given: unknown, toolUseI
   };
   const id = subagentIdOf(work.key);
   const { rootId, rootTurnId } = owner;
-  const env = turn.modelEnv === work.env ? undefined : turn.modelEnv;
+  // Only an environment that came with the prompt: a worker's own stays out of the store.
+  const env = (await readTurn(tx, turn.id))?.env;
   await createSession(tx, {
     id,
     rootId,

@@ -23,6 +23,8 @@ export interface TurnConfig extends Pick<Settings, 'hooks' | 'mcpServers' | 'env
   model: string;
   fallbackModel?: string;
   smallModel: string;
+  /** The settings' `env`, for model calls. Unlike `env`, it takes nothing from hooks. */
+  settingsEnv?: Environment;
   /** The folder that the session started in. */
   projectDir: string;
   /** Its `root` is the workspace: the project, or a worktree of it. */

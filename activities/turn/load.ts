@@ -2,21 +2,22 @@ import { UserError } from '../../protocol/user-error.js';
 import { sessionDirOf } from '../../store/home.js';
 import { type StoredTurn, ownerOf, readTurn } from '../../store/turns.js';
 import { commandEnv } from '../jobs/environment.js';
+import { modelEnvOf } from '../model/environment.js';
 import { guardsOf } from '../permissions/index.js';
 import { toolsFor } from '../tools/registry.js';
 import type { Services } from '../work.js';
 import type { Turn, TurnConfig } from './config.js';
 
 export async function turnOf(services: Services, stored: StoredTurn, config: TurnConfig): Promise<Turn> {
-  const modelEnv = stored.env ?? services.env;
+  const given = stored.env ?? services.env;
   const base = {
     id: stored.id,
     owner: ownerOf(stored),
     options: stored.options,
     config,
     sessionDir: sessionDirOf(services.home, stored.rootId),
-    modelEnv,
-    env: commandEnv({ ...modelEnv, ...config.env }),
+    modelEnv: modelEnvOf(given, config.settingsEnv),
+    env: commandEnv({ ...given, ...config.env }),
     guards: guardsOf(config.policy),
   };
   const offered = (await toolsFor(services, base)).filter((tool) => config.tools.includes(tool.name));

@@ -12,6 +12,7 @@ import { userHomeOf } from '../../store/settings/sources.js';
 import type { StoredTurn } from '../../store/turns.js';
 import { commandEnv } from '../jobs/environment.js';
 import { DEFAULT_MODEL, SMALL_MODEL, modelNamed } from '../model/catalogue.js';
+import { modelEnvOf } from '../model/environment.js';
 import {
   type Policy,
   buildPolicy,
@@ -119,10 +120,11 @@ export async function resolveMain(work: Owned, stored: StoredTurn, session: Sess
 
   const { hooks, mcpServers, claudeMdExcludes } = settings;
   const offered = toolNamesFor(work, options, { skills, mcpTools: mcp.tools });
+  const modelEnv = modelEnvOf(given, settings.env);
   const config: TurnConfig = {
-    model: modelNamed(options.model || given.ANTHROPIC_MODEL || settings.model || DEFAULT_MODEL).id,
+    model: modelNamed(options.model || modelEnv.ANTHROPIC_MODEL || settings.model || DEFAULT_MODEL).id,
     fallbackModel: options.fallbackModel && modelNamed(options.fallbackModel).id,
-    smallModel: given.ANTHROPIC_DEFAULT_HAIKU_MODEL || SMALL_MODEL,
+    smallModel: modelEnv.ANTHROPIC_DEFAULT_HAIKU_MODEL || SMALL_MODEL,
     projectDir: cwd,
     policy,
     worktree,
@@ -130,6 +132,7 @@ export async function resolveMain(work: Owned, stored: StoredTurn, session: Sess
     mcpServers,
     claudeMdExcludes,
     env: settings.env,
+    settingsEnv: settings.env,
     system: systemPromptOf(options),
     tools: offered.names.filter((name) => !isToolHidden(policy, name)),
     mcpTools: mcp.tools,

@@ -11,7 +11,13 @@ export interface Server {
   source: Source;
 }
 
-/** Each item spells out all that it stands for, so that what a person reads is what the fingerprint covers. */
+/** Anchored, so that no other item can hide its text behind these words. */
+const CREDENTIAL = /^(set ANTHROPIC_(?:API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)=)"(?:[^"\\]|\\.)*"$/;
+
+/**
+ * Each item spells out all that it stands for, so that what a person reads is what the fingerprint covers. Only the
+ * model's credentials are hidden, since a refusal quotes the items in Temporal's history.
+ */
 export function trustOf(layers: Layer[], servers: Server[]): TrustRequest | undefined {
   const wishes = [
     ...layers.flatMap((layer) => wishesOf(layer, layers).map((text) => ({ source: layer.source, text }))),
@@ -22,12 +28,21 @@ export function trustOf(layers: Layer[], servers: Server[]): TrustRequest | unde
   ].filter(({ source }) => source.scope === 'project' || source.scope === 'local');
   const [project] = wishes.map(({ source }) => source.base).sort((one, other) => one.length - other.length);
   if (project === undefined) return undefined;
-  const items = wishes.map(({ source, text }) => `${relative(project, source.name)}: ${text}`);
+  const items = (show: (text: string) => string) =>
+    wishes.map(({ source, text }) => `${relative(project, source.name)}: ${show(text)}`);
   return {
     project,
-    fingerprint: createHash('sha256').update(JSON.stringify(items)).digest('hex'),
-    items: items.map((item) => printable(item).replaceAll('\n', '\\n')),
+    fingerprint: createHash('sha256')
+      .update(JSON.stringify(items(String)))
+      .digest('hex'),
+    items: items(shown).map((item) => printable(item).replaceAll('\n', '\\n')),
   };
+}
+
+function shown(text: string): string {
+  return text.startsWith('set ANTHROPIC_BASE_URL=')
+    ? `${text}, which gets your key and conversation`
+    : text.replace(CREDENTIAL, '$1[hidden]');
 }
 
 function wishesOf(layer: Layer, layers: Layer[]): string[] {

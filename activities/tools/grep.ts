@@ -47,7 +47,7 @@ export const grep: Tool<Input> = {
     const { output_mode: mode = 'files_with_matches', offset = 0, head_limit = DEFAULT_ENTRIES } = input;
     const target = absolutePath(input.path ?? '', context.cwd);
     const args = [...matchArgs(input), ...outputArgs(mode, input)];
-    const includes = fileFilter(input.glob, target, context.cwd);
+    const includes = fileFilter(input.glob ?? '', target, context.cwd);
     const page = await search({ target, args, includes, offset, limit: head_limit || Infinity }, context);
     if ('advice' in page) return failure(page.advice);
     const lines = format(mode, page.entries, input);
@@ -69,7 +69,9 @@ function matchArgs(input: Input): string[] {
     ...(input['-i'] ? ['--ignore-case'] : []),
     ...(input.multiline ? ['--multiline', '--multiline-dotall'] : []),
     // Two types would add up instead of narrowing each other.
-    ...(input.type ? [`--type=${input.type}`] : nameFilterArgs(input.glob ?? '')),
+    ...(input.type
+      ? [`--type=${input.type}`]
+      : nameFilterArgs(patternsOf(input.glob).length === 1 ? (input.glob ?? '') : '')),
   ];
 }
 
@@ -98,9 +100,35 @@ function outputArgs(mode: Mode, input: Input): string[] {
   }
 }
 
+/** Commas and spaces separate patterns, except inside braces or brackets and after a backslash. */
+function patternsOf(glob = ''): string[] {
+  const patterns: string[] = [];
+  let pattern = '';
+  let depth = 0;
+  for (const [token] of glob.matchAll(/\\.|\[[^\]]*\]|./gs)) {
+    depth += Number(token === '{') - Number(token === '}');
+    if (depth <= 0 && /^[\s,]$/.test(token)) {
+      patterns.push(pattern);
+      pattern = '';
+    } else pattern += token;
+  }
+  return [...patterns, pattern].filter(Boolean);
+}
+
+/** A file must match one of the plain patterns, if there are any, and no negated one. */
+function fileFilter(glob: string, target: string, cwd: string): (path: string) => boolean {
+  const patterns = patternsOf(glob);
+  const filters = (list: string[]) => list.map((pattern) => patternFilter(pattern, target, cwd));
+  const negated = filters(patterns.filter((pattern) => pattern.startsWith('!')));
+  const plain = patterns.filter((pattern) => !pattern.startsWith('!'));
+  // The space may as well be part of a name.
+  const wanted = filters(plain.length > 1 && negated.length === 0 ? [...plain, glob] : plain);
+  return (path) =>
+    (wanted.length === 0 || wanted.some((admits) => admits(path))) && negated.every((admits) => admits(path));
+}
+
 /** A glob without a slash matches at any depth. One with a slash may start at the target or the current folder. */
-function fileFilter(glob: string | undefined, target: string, cwd: string): (path: string) => boolean {
-  if (!glob) return () => true;
+function patternFilter(glob: string, target: string, cwd: string): (path: string) => boolean {
   const isNegated = glob.startsWith('!');
   const pattern = glob.slice(isNegated ? 1 : 0).replace(/\/$/, '/**');
   if (!pattern.includes('/')) {

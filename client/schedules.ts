@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { ScheduleDescription, ScheduleHandle, ScheduleSpec } from '@temporalio/client';
-import type { TurnOptions } from '../protocol/options.js';
+import type { Environment, TurnOptions } from '../protocol/options.js';
 import {
   type LoopInput,
   WORKFLOW_TASK_TIMEOUT_MS,
@@ -10,6 +10,7 @@ import {
 } from '../protocol/session.js';
 import { asSummary, oneLine } from '../protocol/text.js';
 import { UsageError, UserError, messageOf } from '../protocol/user-error.js';
+import { loadSettings } from '../store/settings/index.js';
 import { createTemplate, deleteTemplates, listTemplates } from '../store/templates.js';
 import { readTurn, withdrawTurn } from '../store/turns.js';
 import { taskQueueOf } from '../worker/launch.js';
@@ -56,6 +57,15 @@ function check({ name, prompt, spec }: NewSchedule): void {
   checkPrompt(prompt);
 }
 
+async function requireKey({ options }: NewSchedule, env: Environment): Promise<void> {
+  const sources = [env, (await loadSettings(options, env)).env];
+  if (sources.some((source) => source.ANTHROPIC_API_KEY?.trim() || source.ANTHROPIC_AUTH_TOKEN?.trim()))
+    return;
+  throw new UserError(
+    "There is no API key, so every firing would fail. Export ANTHROPIC_API_KEY first: the schedule keeps this shell's environment.",
+  );
+}
+
 function refusal({ name, when }: NewSchedule): (error: unknown) => never {
   return (error) => {
     if (error instanceof Error && error.name === 'ScheduleAlreadyRunning')
@@ -71,6 +81,7 @@ export async function createSchedule(link: Link, schedule: NewSchedule): Promise
   check(schedule);
   const { name, prompt, options, spec, when, overlap } = schedule;
   const env = (await reach(link)).service.embedded ? link.env : undefined;
+  if (env) await requireKey(schedule, env);
   const title = titleOf(prompt, link.env);
   const id = `t${randomBytes(9).toString('hex')}`;
   await link.store.write((tx) => createTemplate(tx, name, { id, prompt, options, env }));

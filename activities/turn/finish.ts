@@ -64,7 +64,7 @@ export async function finishTurn(attempt: Attempt, input: FinishInput): Promise<
   }));
   const kept: Kept = { staged: input.staged };
   const preview = clip(
-    redact(result.errors?.[0] ?? result.result, stored.env ?? attempt.env),
+    redact(result.errors?.[0] ?? result.result, work?.turn.modelEnv ?? stored.env ?? attempt.env),
     stored.origin === 'inline' ? INLINE_RESULT_CHARS : PREVIEW_CHARS,
   );
   attempt.conversations.forget(stored.sessionId);

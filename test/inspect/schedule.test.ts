@@ -69,6 +69,8 @@ test('a schedule that could never work is refused at once, and leaves nothing', 
     ['whole number of seconds', '--every', '10ms'],
   ];
   for (const [cause, ...flags] of cases) expect((await a.create(...flags)).stderr).toContain(cause);
+  a.env.ANTHROPIC_API_KEY = '';
+  expect((await a.create('--every', '1h')).stderr).toContain('There is no API key');
   expect((await a.cli('schedule', 'rm', a.name)).stderr).toContain('There is no schedule');
 });
 

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import type { Client } from '@temporalio/client';
 import type { Environment } from '../protocol/options.js';
 import { UserError, messageOf } from '../protocol/user-error.js';
@@ -57,9 +58,11 @@ export async function openLink(options: LinkOptions = {}): Promise<Link> {
 
 /** Reaches Temporal, and starts the embedded stack if need be. */
 export async function reach({ env, onProgress }: Pick<Link, 'env' | 'onProgress'>): Promise<Temporal> {
-  const [service, sdk] = await Promise.all([ensureService(env, onProgress), import('@temporalio/client')]);
+  const service = await ensureService(env, onProgress);
   const { connection, namespace } = service;
   const client = await shared(clients, JSON.stringify([connection, namespace]), async () => {
+    // `import()` would also scan the SDK's files for their exports, which adds 40 ms to every command.
+    const sdk = createRequire(import.meta.url)('@temporalio/client') as typeof import('@temporalio/client');
     // By default a channel waits up to two minutes between tries at a server that was restarted.
     const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 100, 'grpc.max_reconnect_backoff_ms': 1_000 };
     return new sdk.Client({

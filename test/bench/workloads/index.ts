@@ -5,9 +5,10 @@ import { recovery, throughput } from './load.js';
 import { long } from './long.js';
 import { command, gap, overlap, prompt } from './steps.js';
 import { waiting } from './waiting.js';
+import { warm } from './warm.js';
 
 /** `long` is in both: `show` and `attach` are timed on the session that it makes. */
 export const GROUPS = {
-  targets: { throughput, gap, command, overlap, waiting, long, recovery, startup, tokens, prompt },
+  targets: { throughput, gap, command, warm, overlap, waiting, long, recovery, startup, tokens, prompt },
   features: { search, log, output, long, listing, hooks, subagents, postgres },
 };

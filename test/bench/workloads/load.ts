@@ -23,6 +23,12 @@ async function countRetries(agent, turns) {
   return retried.length + sum(repeats);
 }
 
+/** From the first prompt to the last result. */
+export function secondsOf(turns) {
+  const start = Math.min(...turns.map((turn) => turn.startedAt));
+  return (Math.max(...turns.map((turn) => turn.startedAt + turn.ms)) - start) / 1000;
+}
+
 export async function throughput(bench) {
   const [sessions, steps] = bench.size([50, 20], [4, 5]);
   const outcomes = await bench.compare([QUERYLOOP, SDK, RECIPE], async (agent) => {
@@ -31,8 +37,7 @@ export async function throughput(bench) {
     const before = pids.map(([, pid]) => cpuSeconds(pid));
     const turns = await agent.runMany(sessions, plan);
     const cpu = Object.fromEntries(pids.map(([role, pid], index) => [role, cpuSeconds(pid) - before[index]]));
-    const start = Math.min(...turns.map((turn) => turn.startedAt));
-    const seconds = (Math.max(...turns.map((turn) => turn.startedAt + turn.ms)) - start) / 1000;
+    const seconds = secondsOf(turns);
     const retries = agent.name === QUERYLOOP ? await countRetries(agent, turns) : undefined;
     return { rate: (sessions * steps) / seconds, seconds, cpu, retries };
   });

@@ -34,13 +34,17 @@ export async function gap(bench) {
   ]);
 }
 
-export async function command(bench) {
+export async function commandGap(bench, agent) {
   const echoes = (length) => planOf(length, (step) => bash(`echo "said ${step}."`, `said ${step}.`));
   const options = { allowedTools: ['Bash'] };
-  const outcomes = await bench.compare([QUERYLOOP, SDK, RECIPE], async (agent) => {
-    await agent.run(echoes(bench.size(10, 1)), options);
-    return { gap: median((await agent.run(echoes(bench.size(50, 10)), options)).gaps) };
-  });
+  await agent.run(echoes(bench.size(10, 1)), options);
+  return median((await agent.run(echoes(bench.size(50, 10)), options)).gaps);
+}
+
+export async function command(bench) {
+  const outcomes = await bench.compare([QUERYLOOP, SDK, RECIPE], async (agent) => ({
+    gap: await commandGap(bench, agent),
+  }));
   bench.report.targets(outcomes, [
     { work: 'Reply to next request, `echo` in Bash', key: 'gap', unit: 'ms', atMost: 2, ofSdk: true },
   ]);

@@ -14,8 +14,9 @@ const needsApproval = (index) => ({ steps: [[bash(`touch made-${index} && echo m
 
 /** The memory and the share of one core that these processes use once they have settled. */
 async function atRest(bench, pid) {
-  const seconds = bench.size(4, 1);
-  await sleep((seconds * 1000) / 2);
+  const seconds = bench.size(10, 1);
+  // V8 returns the garbage of a burst only after some forty seconds of quiet.
+  await sleep(bench.size(60_000, 500));
   const before = cpuSeconds(pid);
   await sleep(seconds * 1000);
   return { cpu: (100 * (cpuSeconds(pid) - before)) / seconds, bytes: memoryBytes(pid) };
@@ -24,8 +25,10 @@ async function atRest(bench, pid) {
 async function costOf(bench, pid, sessions, park) {
   const idle = await atRest(bench, pid);
   await park();
+  const shareOf = (bytes) => (bytes - idle.bytes) / sessions / MB;
+  const atOnce = shareOf(memoryBytes(pid));
   const parked = await atRest(bench, pid);
-  return { each: (parked.bytes - idle.bytes) / sessions / MB, cpu: Math.max(0, parked.cpu - idle.cpu) };
+  return { each: shareOf(parked.bytes), atOnce, cpu: Math.max(0, parked.cpu - idle.cpu) };
 }
 
 /** The first session is part of the idle figure, so that the program's shared pages are not charged to the rest. */
@@ -83,6 +86,7 @@ export async function waiting(bench) {
       unit: 'MB',
       atMost: 0.25,
     },
+    { work: 'The same just after they have all started', key: 'atOnce', unit: 'MB' },
     { work: 'Their CPU, as a share of one core', key: 'cpu', unit: '%', atMost: 2 },
     { work: `Approval to next request, slowest of ${RESUMED}`, key: 'resume', unit: 'ms', atMost: 500 },
     { work: '`inbox` among them', key: 'inbox', unit: 'ms', atMost: 1000 },

@@ -40,7 +40,7 @@ function shared<T>(cache: Map<string, Promise<T>>, key: string, open: () => Prom
 }
 
 /** An `env` that holds only a key still reaches this process's home and service. */
-export function environmentOf({ env }: LinkOptions): Environment {
+function environmentOf({ env }: LinkOptions): Environment {
   if (!env) return process.env;
   const own = Object.entries(process.env).filter(([name]) =>
     /^((QUERYLOOP|TEMPORAL)_|PATH$|HOME$)/.test(name),

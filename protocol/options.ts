@@ -6,7 +6,7 @@ export type PermissionMode = z.infer<typeof PermissionMode>;
 export const Effort = z.enum(['low', 'medium', 'high', 'xhigh', 'max']);
 export const SettingSource = z.enum(['user', 'project', 'local']);
 
-export const MIN_CONTEXT_WINDOW_TOKENS = 1_000;
+const MIN_CONTEXT_WINDOW_TOKENS = 1_000;
 
 const name = z.string().min(1);
 const json = z.record(z.string(), z.unknown());

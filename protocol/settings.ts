@@ -54,7 +54,7 @@ export type McpServerConfig = {
   | { type: 'http' | 'sse'; url: string; headers: Record<string, string> }
 );
 
-export const RULE_KINDS = ['allow', 'ask', 'deny'] as const;
+const RULE_KINDS = ['allow', 'ask', 'deny'] as const;
 export type RuleKind = (typeof RULE_KINDS)[number];
 
 export interface Rule {

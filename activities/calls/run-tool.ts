@@ -19,7 +19,7 @@ export interface ToolInput {
 }
 
 /** Advice for a call that is bound to fail. A check that itself fails leaves the matter to the call. */
-export function adviceOn(work: Work, call: LoadedCall, { tool, input }: Valid): Promise<string | undefined> {
+function adviceOn(work: Work, call: LoadedCall, { tool, input }: Valid): Promise<string | undefined> {
   return tool.check?.(input, contextOf(work, call)).catch(() => undefined) ?? Promise.resolve(undefined);
 }
 

@@ -14,7 +14,6 @@ import { runWorkerHook } from './worker-hook.js';
 
 export { abandonHooks } from './command-hook.js';
 export { matchingHooks } from './matching.js';
-export type { HookOutput } from './output.js';
 export type * from './types.js';
 
 const MAX_TEXT_CHARS = 10_000;

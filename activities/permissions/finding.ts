@@ -15,7 +15,7 @@ export interface Finding {
   target?: Target;
 }
 
-export const RESTRICTIONS = ['deny', 'ask'] as const;
+const RESTRICTIONS = ['deny', 'ask'] as const;
 
 /** The findings of the first deny rule and the first ask rule that apply. */
 export function restrictionsOn(

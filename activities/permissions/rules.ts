@@ -24,15 +24,9 @@ export interface CompiledRule extends ParsedRule {
 }
 
 /** A policy that is ready to be asked. Its folders are real paths. */
-export interface Rules extends Record<RuleKind, CompiledRule[]> {
+export interface Rules
+  extends Record<RuleKind, CompiledRule[]>, Omit<Policy, 'mode' | 'readOnly' | 'rules' | 'userHome'> {
   policy: Policy;
-  root: string;
-  formerRoots: string[];
-  additionalDirectories: string[];
-  readable: string[];
-  settingsFiles: string[];
-  home: string;
-  outputs: string[];
 }
 
 const cache = new LRUCache<string, Rules>({ max: MAX_CACHED_POLICIES, ttl: CACHE_TTL_MS });

@@ -6,7 +6,7 @@ import { codeOf } from '../../protocol/user-error.js';
 import { type ProcessId, endProcess } from './process-id.js';
 
 export const LOOPBACK = '127.0.0.1';
-export const WORKER_STOP_MS = 8_000;
+const WORKER_STOP_MS = 8_000;
 const SERVER_STOP_MS = 3_000;
 export const SUPERVISOR_STOP_MS = WORKER_STOP_MS + SERVER_STOP_MS + 2_000;
 

@@ -8,7 +8,7 @@ const MAX_PATTERN_CHARS = 1_024;
 
 /** Stands for an argument, or any number of them, that is known only when the command runs. No real one holds a NUL. */
 export const UNKNOWN = '\0';
-export const PIPE = '/dev/fd/63';
+const PIPE = '/dev/fd/63';
 
 export interface Surroundings {
   cwd: string;

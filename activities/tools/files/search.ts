@@ -4,7 +4,7 @@ import type { ToolContext } from '../tool.js';
 import { ifMissing, notAFile, notFound, type Refusal, shortPath } from './paths.js';
 import { ripgrep } from './ripgrep.js';
 
-export const MAX_RESULT_CHARS = 28_000;
+const MAX_RESULT_CHARS = 28_000;
 /** Up to this many results are gathered on all cores and sorted here. */
 const MAX_GATHERED = 2000;
 const ENTRY_OVERHEAD_CHARS = 5;

@@ -5,7 +5,7 @@ import { stopJob, waitForJob } from '../jobs/follow.js';
 import { launchJob } from '../jobs/launch.js';
 import type { Command, Launch } from '../jobs/start.js';
 import { tailOf } from '../jobs/output.js';
-import type { Job, JobResult } from '../jobs/record.js';
+import { type Job, type JobResult, sealUnlessClaimedHere } from '../jobs/record.js';
 import { isFolder } from '../jobs/shell.js';
 import { inCheckoutOf } from '../permissions/paths.js';
 import { LOST, MAX_REPLY_BYTES, timedOut, timeoutMsOf } from './limits.js';
@@ -41,13 +41,17 @@ function commandOf(hook: CommandHook, input: HookInput, context: HookContext): C
   };
 }
 
+/** Starts the hook unless it has been started. `machine` is the one that claimed it. */
 export function launchHook(
   hook: CommandHook,
   input: HookInput,
   context: HookContext,
+  machine: string | undefined,
 ): Promise<Launch | undefined> {
+  const job = hookJobOf(context.sessionDir, context.key);
+  sealUnlessClaimedHere(job, machine);
   const limits = { timeoutMs: timeoutMsOf(hook), maxOutputBytes: MAX_REPLY_BYTES };
-  return launchJob(hookJobOf(context.sessionDir, context.key), commandOf(hook, input, context), limits);
+  return launchJob(job, commandOf(hook, input, context), limits);
 }
 
 async function replyOf(hook: CommandHook, job: HookJob, { ending, cut }: JobResult): Promise<Reply> {
@@ -68,10 +72,10 @@ export async function awaitHook(hook: CommandHook, context: HookContext, launch?
   return replyOf(hook, job, await waitForJob(job, context.signal, launch));
 }
 
-/** For a hook whose reply is in the journal. */
-export async function removeHookFiles({ sessionDir, key }: HookContext): Promise<void> {
-  const { record, output, errors } = hookJobOf(sessionDir, key);
-  const files = [record, output, errors, `${output}.tail`, `${errors}.tail`];
+/** For a hook whose reply is in the journal. Its record stays, to keep a late attempt from starting it again. */
+export async function removeHookOutput({ sessionDir, key }: HookContext): Promise<void> {
+  const { output, errors } = hookJobOf(sessionDir, key);
+  const files = [output, errors, `${output}.tail`, `${errors}.tail`];
   await Promise.all(files.map((file) => rm(file, { force: true })));
 }
 

@@ -1,6 +1,7 @@
 import type { HookEvent } from '../../protocol/settings.js';
 import { publish } from '../../store/events.js';
 import { claim, readJournal, settle } from '../../store/journal.js';
+import { thisMachine } from '../jobs/machine.js';
 import { commit, notices, recorded } from '../journal.js';
 import { type Call, isCoveredBy, matchesRule } from '../permissions/index.js';
 import { statOf } from '../permissions/paths.js';
@@ -31,11 +32,11 @@ function startHooksOf({ turn }: Work): HookContext['startHooks'] {
 function journalOf({ store, owner: { rootId } }: Work): HookContext['journal'] {
   return {
     claim: (key) =>
-      store.write(async (tx) =>
-        (await claim(tx, { rootId, key }, true))
-          ? { first: true }
-          : { first: false, outcome: (await readJournal(tx, { rootId, key })).outcome },
-      ),
+      store.write(async (tx) => {
+        if (await claim(tx, { rootId, key }, thisMachine())) return { first: true, machine: thisMachine() };
+        const { intent: machine, outcome } = await readJournal<unknown, string>(tx, { rootId, key });
+        return { first: false, machine, outcome };
+      }),
     async settle(key, outcome) {
       await store.write((tx) => settle(tx, { rootId, key }, outcome));
     },

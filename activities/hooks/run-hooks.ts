@@ -4,7 +4,7 @@ import type { HookHandler } from '../../protocol/settings.js';
 import { clip } from '../../protocol/text.js';
 import { codeOf, messageOf } from '../../protocol/user-error.js';
 import { outputsDirOf } from '../../store/home.js';
-import { awaitHook, hooksDirOf, launchHook, removeHookFiles } from './command-hook.js';
+import { awaitHook, hooksDirOf, launchHook, removeHookOutput } from './command-hook.js';
 import { envFileOf, keepEnvFile, readEnvFiles } from './env-file.js';
 import { LOST } from './limits.js';
 import { digestOf, identityOf } from './matching.js';
@@ -36,34 +36,29 @@ async function applies(hook: Hook, context: HookContext): Promise<boolean> {
   return !hook.once || takeOnlyRun(hook, context);
 }
 
-async function start(hook: Hook, input: HookInput, context: HookContext): Promise<Reply> {
+type Claim = Awaited<ReturnType<HookContext['journal']['claim']>>;
+
+/** A command's record admits one start, whichever attempt asks. Other hooks are started by the first attempt only. */
+async function replyOf(hook: Hook, input: HookInput, context: HookContext, claim: Claim): Promise<Reply> {
   context.signal.throwIfAborted();
-  if (hook.type !== 'command') return runWorkerHook(hook, input, context);
-  const launch = await launchHook(hook, input, context);
+  if (hook.type !== 'command') return claim.first ? runWorkerHook(hook, input, context) : LOST;
+  const launch = await launchHook(hook, input, context, claim.machine);
   return hook.async ? NO_OPINION : awaitHook(hook, context, launch);
 }
 
-async function rejoin(hook: Hook, context: HookContext): Promise<Reply> {
-  if (hook.type !== 'command') return LOST;
-  return hook.async ? NO_OPINION : awaitHook(hook, context);
-}
-
-/** Only the attempt that records the intent starts the hook. */
 async function runOnce(hook: Hook, input: HookInput, context: HookContext): Promise<Reply> {
   const { key, journal, signal } = context;
-  const { first, outcome } = await journal.claim(key);
-  if (outcome) return outcome as Reply;
-  const reply = await (first ? start(hook, input, context) : rejoin(hook, context)).catch(
-    (error: unknown) => {
-      signal.throwIfAborted();
-      return { failure: `could not run: ${messageOf(error)}` };
-    },
-  );
-  // An overlapping attempt may have settled the hook and removed its files.
+  const claim = await journal.claim(key);
+  if (claim.outcome) return claim.outcome as Reply;
+  const reply = await replyOf(hook, input, context, claim).catch((error: unknown) => {
+    signal.throwIfAborted();
+    return { failure: `could not run: ${messageOf(error)}` };
+  });
+  // An overlapping attempt may have settled the hook and removed its output.
   const settled = 'failure' in reply && (await journal.claim(key)).outcome;
   if (settled) return settled as Reply;
   await journal.settle(key, reply);
-  if (hook.type === 'command' && !hook.async) await removeHookFiles(context);
+  if (hook.type === 'command' && !hook.async) await removeHookOutput(context);
   return reply;
 }
 
@@ -101,7 +96,7 @@ async function shortenAll(outcome: HookOutcome, sessionDir: string): Promise<Hoo
 
 /**
  * Runs the hooks side by side and merges their answers. A retry with the same key runs none of them again: it
- * takes recorded answers, waits for commands that still run, and counts the rest as failures.
+ * takes recorded answers, starts or waits for commands, and counts the rest as failures.
  */
 export async function runHooks(
   hooks: readonly Hook[],

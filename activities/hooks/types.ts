@@ -73,7 +73,8 @@ export interface HookContext {
   /** Whether these `if` rules, taken together, cover all of the tool call. */
   isCoveredBy(rules: string[]): Promise<boolean>;
   journal: {
-    claim(key: string): Promise<{ first: boolean; outcome?: unknown }>;
+    /** Records this machine as the one that starts the hook, unless there is one, and returns the one on record. */
+    claim(key: string): Promise<{ first: boolean; machine?: string; outcome?: unknown }>;
     settle(key: string, outcome: unknown): Promise<void>;
   };
 }

@@ -98,6 +98,14 @@ export function sealJob(job: Job, ending: 'unstarted' | 'lost'): void {
   }
 }
 
+/**
+ * A missing record proves that the command never started only on the boot that made the claim. Anywhere else,
+ * a power cut may have taken the record with it.
+ */
+export function sealUnlessClaimedHere(job: Job, machine: string | undefined): void {
+  if (machine !== thisMachine()) sealJob(job, 'lost');
+}
+
 /** Asks a running job's wrapper to end it. A signal is quicker, but only the file reaches another machine. */
 export function requestStop(job: Job): void {
   const { pid, machine } = startOf(readRecord(job));

@@ -5,7 +5,7 @@ import { stopJob, waitForJob } from '../jobs/follow.js';
 import { launchJob } from '../jobs/launch.js';
 import { thisMachine } from '../jobs/machine.js';
 import { MAX_OUTPUT_BYTES, describeEnding, outputOf } from '../jobs/output.js';
-import { type Job, type JobResult, sealJob, statusOf } from '../jobs/record.js';
+import { type Job, type JobResult, sealJob, sealUnlessClaimedHere, statusOf } from '../jobs/record.js';
 import { folderAfter, isFolder, shellCommand } from '../jobs/shell.js';
 import type { Launch } from '../jobs/start.js';
 import { jobOf } from '../jobs/tasks.js';
@@ -48,13 +48,9 @@ function labelOf({ command }: Input): string {
   return oneLine(command, MAX_LABEL_CHARS);
 }
 
-/**
- * A missing record proves that the command never started only on the boot that made the claim. Anywhere else,
- * a power cut may have taken the record with it.
- */
 async function claimJob(job: Job, context: ToolContext): Promise<void> {
   const { intent } = await context.claim({ machine: thisMachine() });
-  if (intent.machine !== thisMachine()) sealJob(job, 'lost');
+  sealUnlessClaimedHere(job, intent.machine);
 }
 
 function refusalOf(input: Input, { cwd, root, tasks }: ToolContext): ToolOutput | undefined {

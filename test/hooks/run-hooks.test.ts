@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { abandonHooks, matchingHooks, runHooks } from '../../activities/hooks/run-hooks.js';
+import { thisMachine } from '../../activities/jobs/machine.js';
 import { UNTIL_GO, isRunning, read, written } from '../jobs/processes.js';
 import { scratchFolder } from '../support/tool-context.js';
 
@@ -18,7 +19,7 @@ function hookContext(overrides = {}) {
     async claim(key) {
       const first = !rows.has(key);
       if (first) rows.set(key, undefined);
-      return { first, outcome: rows.get(key) };
+      return { first, machine: thisMachine(), outcome: rows.get(key) };
     },
     settle: async (key, outcome) => void rows.set(key, structuredClone(outcome)),
   };
@@ -150,7 +151,7 @@ test('onFailure: block turns any failure into a denial', async () => {
   expect((await fire('PreToolUse', [{ command: 'exit 1', onFailure: 'block' }])).decision).toBe('deny');
 });
 
-test('a command gets its input, its project and its args untouched, and leaves no files', async () => {
+test('a command gets its input, its project and its args untouched, and leaves only its record', async () => {
   const context = hookContext();
   const args = ['-c', 'echo "$CLAUDE_PROJECT_DIR" "$@"; cat', 'sh', '${CLAUDE_PROJECT_DIR}/a b', '$(x)'];
   const input = { hook_event_name: 'UserPromptSubmit', prompt: 'é' };
@@ -158,7 +159,7 @@ test('a command gets its input, its project and its args untouched, and leaves n
   expect((await runHooks([hook], input, context)).context).toEqual([
     `${context.cwd} ${context.cwd}/a b $(x)\n${JSON.stringify(input)}`,
   ]);
-  expect(readdirSync(join(context.sessionDir, 'hooks'))).toEqual([]);
+  expect(readdirSync(join(context.sessionDir, 'hooks'))).toEqual([`${context.key}.hook0.job`]);
 });
 
 test('a retry joins a running command, loses a running function, and repeats neither', async () => {
@@ -180,6 +181,18 @@ test('a retry joins a running command, loses a running function, and repeats nei
     Array(3).fill(['no', expect.stringContaining('unknown')]),
   );
   expect([read(context.cwd, 'runs'), calls]).toEqual(['x\n', 1]);
+});
+
+test.each([
+  ['runs', thisMachine(), 'x\n'],
+  ['is lost after a reboot', 'another boot', ''],
+])('a command that a dead worker had claimed but not started %s', async (_name, machine, runs) => {
+  const context = hookContext();
+  // No outcome either, as a frozen attempt would have read it before the other settled.
+  context.journal.claim = async () => ({ first: false, machine });
+  const { failures } = await fire('Stop', ['echo x >>runs'], context);
+  await fire('Stop', ['echo x >>runs'], context);
+  expect([failures.length, read(context.cwd, 'runs')]).toEqual([runs ? 0 : 1, runs]);
 });
 
 test('an async hook is not waited for, and abandonHooks ends it by prefix', async () => {

@@ -59,10 +59,11 @@ export function readArguments(args: string[], valued = ''): Arguments {
       }
     }
   }
+  const mayBeShortened = (name: string) => name.startsWith('--') && !takesValue.includes(name);
   const named = (names: string) => {
     const wanted = names.split(/\s+/);
     return options.filter(({ name }) =>
-      wanted.some((full) => (name.startsWith('--') ? full.startsWith(name) : full === name)),
+      wanted.some((full) => (mayBeShortened(name) ? full.startsWith(name) : full === name)),
     );
   };
   // An unknown value may split into further operands.

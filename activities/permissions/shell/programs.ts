@@ -1,12 +1,26 @@
 import { basename } from 'node:path';
-import type { Behaviour } from './arguments.js';
+import type { Behaviour, Program } from './arguments.js';
 import { UNKNOWN } from './expand.js';
 import { git } from './git.js';
 import { READERS } from './readers.js';
 import { unknownProgram } from './unknown-program.js';
 import { WRITERS } from './writers.js';
 
-const PROGRAMS = new Map([...READERS, ...WRITERS, ['git', git]]);
+/** A builtin that sets the variables that its arguments name. */
+function setter(option?: string): Program {
+  return (args) => {
+    const names = args.filter((arg) => arg !== option);
+    return { kind: names.length > 0 && names.every(isHarmlessAssignment) ? 'read-only' : 'other', uses: [] };
+  };
+}
+
+const PROGRAMS = new Map([
+  ...READERS,
+  ...WRITERS,
+  ['git', git],
+  ['export', setter()],
+  ['read', setter('-r')],
+]);
 
 /** Names that programs do not take as code or paths. Lower-case ones are by custom the script's own. */
 const HARMLESS_VARIABLE =

@@ -124,7 +124,7 @@ export const READERS = new Map<string, Program>([
   ...each('cut paste', reader({ valued: '-d' })),
   ...each('stat readlink realpath', reader({ action: 'list' })),
   ...each(
-    'echo pwd true false : sleep seq basename dirname tr which type whoami id uname nproc exit',
+    'echo pwd true false : sleep seq basename dirname tr which type whoami id uname nproc exit break continue',
     harmless(),
   ),
   ...each('test [', harmless(/^(?!.*(\0|-[vR]\b))/s)),

@@ -55,9 +55,10 @@ function wrapperLength([name = '', ...args]: string[]): number {
 export function disguisesOf(argv: string[]): string[][] {
   const launches =
     LAUNCHERS.has(basename(argv[0] ?? '')) && !(argv[0] === 'command' && /^-[vV]$/.test(argv[1] ?? ''));
-  const starts = argv.flatMap((arg, index) =>
-    index === 0 || (launches && !/^(-|\w+=)/.test(arg)) ? index : [],
-  );
+  // Elsewhere `.` is a folder, as in `npx eslint .`: only the shell can run the builtin of that name.
+  const mayRunBuiltin = argv.some((arg) => /^(command|builtin|time|watch|parallel)$/.test(basename(arg)));
+  const mayBeProgram = (arg: string) => !/^(-|\w+=)/.test(arg) && (mayRunBuiltin || basename(arg) !== '.');
+  const starts = argv.flatMap((arg, index) => (index === 0 || (launches && mayBeProgram(arg)) ? index : []));
   const disguises = starts.slice(0, MAX_LAUNCHER_ARGS).flatMap((index) => {
     const [name, args] = [basename(argv[index] ?? ''), argv.slice(index + 1)];
     return [[name, ...args], ...(name === 'git' ? [[name, ...splitGit(args).rest]] : [])];

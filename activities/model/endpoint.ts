@@ -53,7 +53,8 @@ export function endpointOf(env: Environment): Endpoint {
     apiKey,
     authToken,
     baseURL,
-    defaultHeaders,
+    // Our transport decodes nothing.
+    defaultHeaders: { ...defaultHeaders, 'accept-encoding': 'identity' },
     fetch: fetchFor(new URL(baseURL), env),
     maxRetries: 0,
     streamIdleTimeout: null,

@@ -3,6 +3,7 @@ import type { Refused } from '../../protocol/state.js';
 import { oneLine } from '../../protocol/text.js';
 import { codeOf, messageOf } from '../../protocol/user-error.js';
 import type { Ask } from './request.js';
+import { NotAStream } from './stream.js';
 
 const MAX_CAUSE_CHARS = 400;
 const MIN_OUTPUT_TOKENS = 1_000;
@@ -74,7 +75,10 @@ function refusedRequest(error: APIError, ask: Ask, said: string): Fault | undefi
 }
 
 function adviceFor(status: number | undefined, ask: Ask, origin: string): string {
-  if (status === 401) return `${origin} refused the API key. Export a valid ANTHROPIC_API_KEY`;
+  if (status === 401)
+    return `${origin} refused the API key. Export a valid ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, or mend the one in your settings`;
+  if (status !== undefined && status >= 300 && status < 400)
+    return `${origin} redirects the request. Set ANTHROPIC_BASE_URL to the final address`;
   if (status === 404)
     return `${origin} has no model "${ask.model.id}". Check --model, ANTHROPIC_MODEL and ANTHROPIC_BASE_URL`;
   if (status === 402 || status === 429)
@@ -82,7 +86,18 @@ function adviceFor(status: number | undefined, ask: Ask, origin: string): string
   return `${origin} refused the request`;
 }
 
+/** The status and the server's words. Of a gateway's error page, only the title. */
+function wordsOf({ status, apiMessage, message }: APIError): string {
+  const text = apiMessage ?? message.replace(`${status} `, '');
+  const title = /^\s*<[^]*?<title>([^<]*)/i.exec(text)?.[1]?.replace(`${status} `, '');
+  return oneLine([status, title ?? text].filter(Boolean).join(' '), MAX_CAUSE_CHARS);
+}
+
 export function faultOf(error: unknown, ask: Ask, origin: string): Fault {
+  if (error instanceof NotAStream) {
+    const cause = `${origin} answered with ${oneLine(error.message, 100)}, not with a plain event stream. Check ANTHROPIC_BASE_URL and the network.`;
+    return { type: 'passing', how: 'unreachable', cause };
+  }
   if (!(error instanceof APIError) || error instanceof APIConnectionError) {
     const root = rootCauseOf(error);
     const detail = oneLine(codeOf(root) ?? messageOf(root), MAX_CAUSE_CHARS);
@@ -95,10 +110,7 @@ export function faultOf(error: unknown, ask: Ask, origin: string): Fault {
     return { type: 'passing', how: 'other', cause: `The model's reply broke off (${detail}).` };
   }
   const { status, type, errorCode, headers } = error as APIError;
-  const said = oneLine(
-    [status, error.apiMessage ?? error.message].filter(Boolean).join(' '),
-    MAX_CAUSE_CHARS,
-  );
+  const said = wordsOf(error);
   const refused = refusedRequest(error, ask, said);
   if (refused) return refused;
   const verdict = headers?.get('x-should-retry');

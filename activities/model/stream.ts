@@ -5,6 +5,9 @@ import { BYTES_PER_TOKEN } from '../context/size.js';
 /** A fault of the stream itself. Asking again may mend it. */
 export class BrokenStream extends Error {}
 
+/** What answered is not a model's API, but a login page, say. */
+export class NotAStream extends Error {}
+
 export interface StreamedBlock {
   block: Anthropic.ContentBlock;
   /** A tool's input as it was sent. The SDK's own accumulator would repair JSON that was cut off. */
@@ -92,17 +95,22 @@ export async function streamInto(
     stallMs,
   );
   try {
-    const events = await client.post<AsyncIterable<Anthropic.RawMessageStreamEvent>>('/v1/messages', {
-      body: request,
-      headers: { 'content-type': 'application/json' },
-      stream: true,
-      signal: controller.signal,
-    });
+    const { data: events, response } = await client
+      .post<AsyncIterable<Anthropic.RawMessageStreamEvent>>('/v1/messages', {
+        body: request,
+        headers: { 'content-type': 'application/json' },
+        stream: true,
+        signal: controller.signal,
+      })
+      .withResponse();
     for await (const event of events) {
       stall.refresh();
       reply.take(event);
       onEvent?.(event);
     }
+    const kind = response.headers.get('content-encoding') ?? response.headers.get('content-type') ?? '';
+    if (!reply.messageId && !/^(text\/event-stream|identity)/.test(kind))
+      throw new NotAStream(kind || 'no content type');
     // The SDK ends a stream silently when it is aborted or closed early.
     if (reply.stopReason === undefined) throw new BrokenStream('the stream ended before the reply did');
   } catch (error) {

@@ -34,8 +34,26 @@ test('a redirect does not take the key elsewhere', async () => {
     response.writeHead(307, { location: a.model.url + request.url }).end(),
   );
   a.env.ANTHROPIC_BASE_URL = await listen(redirect);
-  expect(await a.cli('-p', 'go')).toMatchObject({ code: 1, stderr: expect.stringContaining('307') });
+  expect(await a.cli('-p', 'go')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('redirects the request'),
+  });
   expect(a.model.requests).toEqual([]);
+});
+
+test.each([
+  [200, 'answered with text/html, not with a plain event stream'],
+  [403, 'refused the request (403 Sign in).'],
+])('a web page with status %i is named, and not retried for hours', async (status, cause) => {
+  const a = await agent([]);
+  const encodings = new Set();
+  const site = createServer((request, response) => {
+    encodings.add(request.headers['accept-encoding']);
+    response.writeHead(status, { 'content-type': 'text/html' }).end('<html><title>Sign in</title><p>Hello');
+  });
+  a.env.ANTHROPIC_BASE_URL = await listen(site);
+  expect(await a.cli('-p', 'go')).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
+  expect([...encodings]).toEqual(['identity']);
 });
 
 test('a conversation that is encoded round by round is the same as when encoded whole, as it grows', () => {

@@ -4,7 +4,7 @@ import { type StoredEvent, isFullPage, readEvents } from '../store/events.js';
 import { listOpenRequests, readRequest } from '../store/requests.js';
 import type { SessionRow } from '../store/sessions.js';
 import { latestTurn, readTurn } from '../store/turns.js';
-import { type Health, checkHealth, markCutOff } from './health.js';
+import { COMPLETED, type Health, checkHealth, markCutOff } from './health.js';
 import type { Link } from './link.js';
 import type { MessageBody, SDKMessage } from './messages.js';
 import { moreEvents } from './poller.js';
@@ -21,6 +21,15 @@ export interface Following {
   includePartialMessages?: boolean;
   /** Stops following. The session goes on. */
   signal: AbortSignal;
+}
+
+class WorkflowEnded extends UserError {
+  constructor(
+    sessionId: string,
+    readonly how: string,
+  ) {
+    super(`The workflow of session ${sessionId} ${how}`);
+  }
 }
 
 function own(sessionId: string, body: MessageBody, uuid: string = crypto.randomUUID()): SDKMessage {
@@ -49,9 +58,8 @@ async function* tail(
     if (last) [cursor, checkMs, told, health] = [last.seq, FIRST_CHECK_MS, '', { type: 'well' }];
     // The events were read after the workflow was seen to have ended, so no result is still to come.
     if (health.type === 'ended') {
-      await findSession(link, session.id);
-      await markCutOff(link, session.id);
-      throw new UserError(`The workflow of session ${session.id} ${health.how}`);
+      await markCutOff(link, await findSession(link, session.id));
+      throw new WorkflowEnded(session.id, health.how);
     }
     if (health.type === 'notice' && health.text !== told)
       yield own(session.id, { type: 'system', subtype: 'notice', text: (told = health.text) });
@@ -102,20 +110,46 @@ export async function* followPrompt(
   }
 }
 
-/** The result that ends the session's work, if none is left. */
-async function finalResult(
+/** The result of the newest turn that has begun, if it has ended. */
+async function lastResult(
   link: Link,
   sessionId: string,
 ): Promise<{ id: string; result: TurnResult } | undefined> {
   const { db } = link.store;
-  if ((await latestTurn(db, sessionId))?.state === 'queued') return undefined;
   const { turn_id: id, terminal_reason: reason } = await findSession(link, sessionId);
   const turn = id !== null && reason !== null ? await readTurn(db, id) : undefined;
   return turn?.result ? { id: turn.id, result: turn.result } : undefined;
 }
 
+/** The result that ends the session's work, if none is left. */
+async function finalResult(link: Link, sessionId: string) {
+  const isQueued = (await latestTurn(link.store.db, sessionId))?.state === 'queued';
+  return isQueued ? undefined : lastResult(link, sessionId);
+}
+
 /** A session's messages until it has no prompt left: from the start of its current turn, or only what is new. */
 export async function* followSession(
+  link: Link,
+  sessionId: string,
+  from: 'turn' | 'now',
+  options: Following,
+): AsyncGenerator<SDKMessage> {
+  let hasResult = false;
+  try {
+    for await (const message of untilNoneQueued(link, sessionId, from, options)) {
+      hasResult = message.type === 'result';
+      yield message;
+    }
+  } catch (error) {
+    // A prompt that a completed workflow has not taken was never sent: its client died after storing it.
+    const last =
+      error instanceof WorkflowEnded && error.how === COMPLETED && (await lastResult(link, sessionId));
+    if (!last) throw error;
+    if (!hasResult) yield own(sessionId, { type: 'result', ...last.result }, `${last.id}-result`);
+  }
+}
+
+async function* untilNoneQueued(
   link: Link,
   sessionId: string,
   from: 'turn' | 'now',

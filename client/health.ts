@@ -1,5 +1,6 @@
 import { WORKFLOW_TYPE } from '../protocol/session.js';
 import { UserError, messageOf } from '../protocol/user-error.js';
+import type { Overview } from '../store/listing.js';
 import { withdrawRequests } from '../store/requests.js';
 import { type SessionRow, readSession, updateSession } from '../store/sessions.js';
 import { latestTurn } from '../store/turns.js';
@@ -13,6 +14,9 @@ const POLLER_FRESH_MS = 75_000;
 const START_GRACE_MS = 60_000;
 const CUT_OFF = `WorkflowType = '${WORKFLOW_TYPE}' AND ExecutionStatus IN ('Terminated', 'Failed', 'TimedOut')`;
 const NO_RESULT = 'and left no result. Resume the session to go on.';
+
+/** How `workflowEnd` words the end of a workflow that did all that it had been sent. */
+export const COMPLETED = `is completed, ${NO_RESULT}`;
 
 /** What to tell the user if no worker polls the queue. */
 export async function missingWorker(link: Link, taskQueue: string): Promise<string | undefined> {
@@ -52,15 +56,23 @@ export async function workflowEnd(link: Link, sessionId: string): Promise<string
   });
 }
 
-/** Records in the store that a workflow ended without ending its turn, as a terminated one does. */
-export async function markCutOff({ store }: Link, sessionId: string): Promise<void> {
+/** Records in the store that a workflow ended without ending its turn, as a terminated one does, or taking a prompt. */
+export async function markCutOff(
+  { store }: Link,
+  { id: sessionId, turn_id: seen }: Pick<SessionRow, 'id' | 'turn_id'>,
+): Promise<void> {
   await store.write(async (tx) => {
     const session = await readSession(tx, sessionId);
-    if (session?.terminal_reason !== null) return;
-    await withdrawRequests(tx, { rootId: session.root_id, sessionId, rootTurnId: session.turn_id ?? '' });
+    // A turn that has begun since belongs to a new workflow.
+    if (session?.turn_id !== seen) return;
+    if (session.terminal_reason === null)
+      await withdrawRequests(tx, { rootId: session.root_id, sessionId, rootTurnId: session.turn_id ?? '' });
     // Past its queued prompts, which no longer count as work to come, and no further: it has not been active.
     const lastActive = Math.max(session.updated_at, ((await latestTurn(tx, sessionId))?.createdAt ?? 0) + 1);
-    await updateSession(tx, sessionId, { terminal_reason: 'aborted_tools', updated_at: lastActive });
+    await updateSession(tx, sessionId, {
+      terminal_reason: session.terminal_reason ?? 'aborted_tools',
+      updated_at: lastActive,
+    });
   });
 }
 
@@ -68,10 +80,7 @@ export async function markCutOff({ store }: Link, sessionId: string): Promise<vo
  * Does that for each of these open sessions whose workflow has ended, and returns whether there was one. It starts
  * no stack, and while Temporal is away the store's word stands.
  */
-export async function markAllCutOff(
-  link: Link,
-  sessions: Pick<SessionRow, 'id' | 'turn_id' | 'created_at'>[],
-): Promise<boolean> {
+export async function markAllCutOff(link: Link, sessions: Overview[]): Promise<boolean> {
   if (sessions.length === 0 || (await stackStatus(link.env)).address === null) return false;
   let found = false;
   try {
@@ -79,10 +88,12 @@ export async function markAllCutOff(
     await callTemporal(link, async ({ client }) => {
       for await (const run of client.workflow.list({ query: CUT_OFF })) ended.add(run.workflowId);
     });
-    for (const { id, turn_id: turn, created_at: since } of sessions) {
-      const isSuspect = ended.has(id) || (turn === null && Date.now() - since > START_GRACE_MS);
+    for (const { id, turn_id: turn, terminal_reason: reason, created_at: since } of sessions) {
+      // A client can die between storing a prompt and sending it.
+      const isUntaken = turn === null ? Date.now() - since > START_GRACE_MS : reason !== null;
+      const isSuspect = ended.has(id) || isUntaken;
       if (!isSuspect || (await workflowEnd(link, id)) === undefined) continue;
-      await markCutOff(link, id);
+      await markCutOff(link, { id, turn_id: turn });
       found = true;
     }
   } catch (error) {

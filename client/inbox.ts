@@ -8,6 +8,7 @@ import { settle } from '../store/journal.js';
 import { readRequest } from '../store/requests.js';
 import { markCutOff } from './health.js';
 import { type Link, callTemporal, isNotFound } from './link.js';
+import { findSession } from './session.js';
 
 const CONFIRM_TIMEOUT_MS = 30_000;
 const CONFIRM_PACE_MS = 15;
@@ -82,7 +83,7 @@ export async function answerRequest(link: Link, id: string, reply: Reply): Promi
   } catch (error) {
     if (!isNotFound(error)) throw error;
     await findRequest(link, id);
-    await markCutOff(link, request.workflow_id);
+    await markCutOff(link, await findSession(link, request.workflow_id));
     throw new UserError(
       `The workflow that asked ${id} is no longer running, so nothing was done. Resume the session ${request.session_id} to go on.`,
     );

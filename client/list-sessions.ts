@@ -39,7 +39,7 @@ export function summaryOf(row: Overview): SessionSummary {
 /** Reads sessions from the store, and again if Temporal knows that some of them no longer run. */
 export async function upToDate(link: Link, read: () => Promise<Overview[]>): Promise<Overview[]> {
   const rows = await read();
-  const open = rows.filter((row) => row.terminal_reason === null);
+  const open = rows.filter((row) => row.terminal_reason === null || row.status === 'running');
   return (await markAllCutOff(link, open)) ? read() : rows;
 }
 

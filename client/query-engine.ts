@@ -81,7 +81,8 @@ export class QueryEngine {
   }
 
   async #abort(promptId: string | undefined): Promise<void> {
-    if (promptId !== undefined && (await withdrawIfBehind(await openLink(this.options), promptId)))
+    const link = await openLink(this.options);
+    if (promptId !== undefined && (await withdrawIfBehind(link, this.#requireSession(), promptId)))
       throw new UserError('The prompt was withdrawn before its turn began. The work ahead of it goes on.');
     await this.interrupt().catch((error: unknown) => {
       throw new UserError(`The turn was not interrupted: ${messageOf(error)}`);

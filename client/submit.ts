@@ -12,16 +12,9 @@ import { type Prompt, SIGNALS } from '../protocol/signals.js';
 import { asSummary } from '../protocol/text.js';
 import { UserError } from '../protocol/user-error.js';
 import { createSession, readSession } from '../store/sessions.js';
-import {
-  type StoredTurn,
-  countQueued,
-  createTurn,
-  latestTurn,
-  readTurn,
-  withdrawTurn,
-} from '../store/turns.js';
+import { type StoredTurn, countQueued, createTurn, latestTurn, withdrawTurn } from '../store/turns.js';
 import { taskQueueOf } from '../worker/launch.js';
-import { type Link, callTemporal, reach } from './link.js';
+import { type Link, callTemporal, reach, unlessNotFound } from './link.js';
 import { type Options, realFolder, resumedOptions, turnOptionsOf } from './options.js';
 import { type Target, targetOf } from './session.js';
 
@@ -138,12 +131,16 @@ export async function submit(
 }
 
 /** Takes back a prompt that waits behind other work, which an interrupt would end in its place. */
-export function withdrawIfBehind({ store }: Link, promptId: string): Promise<boolean> {
-  return store.write(async (tx) => {
-    const turn = await readTurn(tx, promptId);
-    const session = turn && (await readSession(tx, turn.sessionId));
-    if (!session) return false;
-    const isBusy = session.turn_id !== null && session.terminal_reason === null;
-    return (isBusy || (await countQueued(tx, session.id)) > 1) && withdrawTurn(tx, promptId);
+export async function withdrawIfBehind(link: Link, sessionId: string, id: string): Promise<boolean> {
+  const isWithdrawn = await link.store.write(async (tx) => {
+    const session = await readSession(tx, sessionId);
+    const isBusy = session?.turn_id !== null && session?.terminal_reason === null;
+    return (isBusy || (await countQueued(tx, sessionId)) > 1) && withdrawTurn(tx, id);
   });
+  if (!isWithdrawn) return false;
+  // Its place in the workflow's queue would hold back the steers that follow.
+  await callTemporal(link, ({ client }) =>
+    client.workflow.getHandle(sessionId).signal(SIGNALS.withdraw, { id }),
+  ).catch(unlessNotFound);
+  return true;
 }

@@ -26,6 +26,9 @@ export type StopVerdict = z.infer<typeof StopVerdict>;
 export const Prompt = z.object({ id, delivery: z.enum(['steer', 'turn']) });
 export type Prompt = z.infer<typeof Prompt>;
 
+/** A prompt that its sender has taken back out of the store. */
+export const Withdraw = z.object({ id });
+
 /** The model activity `key` has streamed a call that may start before the reply ends. */
 export const ToolReady = z.object({
   key: id,
@@ -43,5 +46,6 @@ export const SIGNALS = {
   stopVerdict: 'stopVerdict',
   interrupt: 'interrupt',
   prompt: 'prompt',
+  withdraw: 'withdraw',
   toolReady: 'toolReady',
 } as const;

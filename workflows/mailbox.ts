@@ -1,7 +1,15 @@
 import { condition, defineSignal, setHandler } from '@temporalio/workflow';
 import type { Answer } from '../protocol/requests.js';
 import { type Handover, MAX_QUEUED_PROMPTS } from '../protocol/session.js';
-import { Approval, MAX_ANSWER_CHARS, Prompt, SIGNALS, StopVerdict, ToolReady } from '../protocol/signals.js';
+import {
+  Approval,
+  MAX_ANSWER_CHARS,
+  Prompt,
+  SIGNALS,
+  StopVerdict,
+  ToolReady,
+  Withdraw,
+} from '../protocol/signals.js';
 import { clip } from '../protocol/text.js';
 import { interrupt } from './signals.js';
 
@@ -32,6 +40,7 @@ export class Mailbox {
    */
   listen(): void {
     whenValid(SIGNALS.prompt, Prompt, (prompt) => this.enqueue(prompt));
+    whenValid(SIGNALS.withdraw, Withdraw, ({ id }) => this.drop([id]));
     whenValid(SIGNALS.toolReady, ToolReady, (ready) => this.onToolReady?.(ready));
     whenValid(SIGNALS.approval, Approval, ({ id, message, ...rest }) =>
       this.#answer('approval', id, rest, message),

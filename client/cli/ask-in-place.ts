@@ -76,6 +76,9 @@ async function askGate(prompting: Prompting): Promise<Reply | undefined> {
 
 /** Asks in the terminal. Undefined leaves the request for later. */
 export async function askInPlace(request: Request, signal: AbortSignal): Promise<Reply | undefined> {
+  // A pseudo-terminal that was given no size has none, and the menu would wrap after each character.
+  process.stderr.columns ||= 80;
+  process.stderr.rows ||= 24;
   const prompting = { output: process.stderr, signal };
   if (request.kind === 'approval') return askApproval(request, prompting);
   if (request.kind === 'stop_gate') return askGate(prompting);

@@ -1,4 +1,4 @@
-import { openLink } from '../../link.js';
+import { openLink, reach } from '../../link.js';
 import type { SDKMessage } from '../../messages.js';
 import { type Options, pick } from '../../options.js';
 import { QueryEngine } from '../../query-engine.js';
@@ -38,19 +38,22 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
     flags.resume === undefined && !flags.continue ? 'required' : 'optional',
   );
   const link = await openLink(options);
-  if (isInteractive() && !flags.trust)
-    await offerTrust(link, (await draft(link, prompt, options, 'turn')).options);
+  const drafted = await draft(link, prompt, options, 'turn');
+  if (isInteractive() && !flags.trust) await offerTrust(link, drafted.options);
+  await reach(link);
   const engine = new QueryEngine(options);
-  const { sessionId, promptId } = await engine.start(prompt);
-  if (flags.detach) return detach(sessionId, engine.follow(promptId), flags);
-  if (flags.outputFormat === 'text') process.stderr.write(`${paint('dim', `Session ${sessionId}`)}\n`);
   const abortController = new AbortController();
-  const onCtrlC = () => abortController.abort();
-  await watch(link, engine.follow(promptId, { abortController }), {
-    ...flags,
-    detail: detailOf(flags),
-    onCtrlC,
-  });
+  const onCtrlC = () => {
+    process.exitCode = EXIT.interrupted;
+    abortController.abort();
+  };
+  // From here on, dying of Ctrl-C could leave the prompt half sent, or sent and running unwatched.
+  process.once('SIGINT', onCtrlC);
+  const { sessionId, promptId } = await engine.start(prompt).finally(() => process.off('SIGINT', onCtrlC));
+  const messages = engine.follow(promptId, { abortController });
+  if (flags.detach && !abortController.signal.aborted) return detach(sessionId, messages, flags);
+  if (flags.outputFormat === 'text') process.stderr.write(`${paint('dim', `Session ${sessionId}`)}\n`);
+  await watch(link, messages, { ...flags, detail: detailOf(flags), onCtrlC });
 }
 
 /** Leaves once the turn has begun or is known to be waiting, so that a run that cannot start says so here. */

@@ -100,7 +100,7 @@ test.each([
     expectClosedLedger(messages);
 
     answer = '{"n": 1}';
-    const next = await a.run('again', { settings: {}, contextWindow: 1_000_000 });
+    const next = await a.run('again', { settings: {}, contextWindow: 1_000_000, model: 'opus' });
     expect(next.result).toMatchObject({ terminal_reason: 'completed', result: answer });
   },
 );

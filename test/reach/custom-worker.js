@@ -18,8 +18,8 @@ const hanging = (name, annotations) =>
   );
 
 const guard = async ({ tool_input: input }) => {
-  if (input.file_path === 'throws') throw new Error('the guard broke');
-  return input.file_path === 'frozen' ? { decision: 'block', reason: 'It is frozen.' } : {};
+  if (input.file_path.endsWith('/throws')) throw new Error('the guard broke');
+  return input.file_path.endsWith('/frozen') ? { decision: 'block', reason: 'It is frozen.' } : {};
 };
 
 const worker = await createWorker({

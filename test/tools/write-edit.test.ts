@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import {
   chmodSync,
   readdirSync,
@@ -13,6 +14,7 @@ import { applyPatch } from 'diff';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { edit } from '../../activities/tools/edit.js';
+import { snapshot } from '../../activities/tools/files/plan.js';
 import { read } from '../../activities/tools/read.js';
 import { write } from '../../activities/tools/write.js';
 import { scratchFolder, toolContext } from '../support/tool-context.js';
@@ -132,6 +134,14 @@ test('Write creates folders, but nothing through a dangling link', async () => {
   expect(await write.run({ file_path: 'link', content: 'x' }, toolContext(root))).toEqual(
     refusal('link to nowhere'),
   );
+});
+
+test('a file that another attempt creates while this one looks for it is no error', async () => {
+  const path = join(scratchFolder(), 'f');
+  const looking = snapshot(path);
+  // Blocks this thread, so that the file appears between the first look and the next.
+  execFileSync('sh', ['-c', 'sleep 0.05; touch "$0"', path]);
+  expect((await looking).path).toBe(path);
 });
 
 test('the preview is the whole diff, however large', async () => {

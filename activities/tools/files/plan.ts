@@ -1,6 +1,6 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { constants, type Stats } from 'node:fs';
-import { access, readFile, readlink, realpath, stat } from 'node:fs/promises';
+import { access, lstat, readFile, readlink, realpath, stat } from 'node:fs/promises';
 import type { ToolContext } from '../tool.js';
 import { absolutePath, ifMissing, notAFile, type Refusal } from './paths.js';
 import { versionOf } from './version.js';
@@ -38,13 +38,12 @@ export function byteString(text: string): string {
 }
 
 export async function snapshot(path: string): Promise<Snapshot | Refusal> {
-  const stats = await stat(path).catch(ifMissing);
-  if (!stats) {
-    const target = await readlink(path).catch(ifMissing);
-    return target
-      ? { advice: `${path} is a link to ${target}, which does not exist. Write that path.` }
-      : { path };
-  }
+  // One look decides whether there is a file: an overlapping attempt may be creating it.
+  const entry = await lstat(path).catch(ifMissing);
+  if (!entry) return { path };
+  const stats = entry.isSymbolicLink() ? await stat(path).catch(ifMissing) : entry;
+  if (!stats)
+    return { advice: `${path} is a link to ${await readlink(path)}, which does not exist. Write that path.` };
   if (!stats.isFile()) return notAFile(path, stats);
   if (stats.size > MAX_FILE_MB * 2 ** 20) {
     return { advice: `${path} is larger than ${MAX_FILE_MB} MB. Change it with a command such as sed.` };

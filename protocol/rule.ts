@@ -1,4 +1,5 @@
 import type { RuleKind } from './settings.js';
+import { splitOutside } from './text.js';
 import { UserError } from './user-error.js';
 
 export const READ_TOOLS = ['Read', 'Grep', 'Glob', 'LS', 'NotebookRead'];
@@ -36,18 +37,7 @@ export interface ParsedRule {
 
 /** Splits a flag's value at the commas and spaces that lie outside parentheses. */
 export function splitRules(text: string): string[] {
-  const rules: string[] = [];
-  let rule = '';
-  let depth = 0;
-  for (const [token] of text.matchAll(/\\.|./gs)) {
-    if (token === '(') depth += 1;
-    if (token === ')' && depth > 0) depth -= 1;
-    if (depth === 0 && /^[\s,]$/.test(token)) {
-      rules.push(rule);
-      rule = '';
-    } else rule += token;
-  }
-  return [...rules, rule].filter(Boolean);
+  return splitOutside(text, '()', /^[\s,]$/);
 }
 
 /** Throws a UserError that gives the cause, but not the place, when the text is no rule. */

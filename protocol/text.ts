@@ -45,3 +45,24 @@ export function redact(text: string, env: Environment): string {
     .reduce((result, secret) => result.replaceAll(secret, '[key]'), text)
     .replace(/sk-ant-[\w-]{8,}/g, '[key]');
 }
+
+/** Splits at each separator that lies outside the pair of brackets. A token, such as an escaped character, stays whole. */
+export function splitOutside(
+  text: string,
+  [open, close]: '()' | '{}',
+  separator: RegExp,
+  tokens = /\\.|./gs,
+): string[] {
+  const parts: string[] = [];
+  let part = '';
+  let depth = 0;
+  for (const [token] of text.matchAll(tokens)) {
+    if (token === open) depth += 1;
+    if (token === close && depth > 0) depth -= 1;
+    if (depth === 0 && separator.test(token)) {
+      parts.push(part);
+      part = '';
+    } else part += token;
+  }
+  return [...parts, part].filter(Boolean);
+}

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { splitOutside } from '../../protocol/text.js';
 import { matcher, nameFilterArgs } from './files/name-pattern.js';
 import { absolutePath, shortPath } from './files/paths.js';
 import { type Entry, pageText, search } from './files/search.js';
@@ -102,17 +103,7 @@ function outputArgs(mode: Mode, input: Input): string[] {
 
 /** Commas and spaces separate patterns, except inside braces or brackets and after a backslash. */
 function patternsOf(glob = ''): string[] {
-  const patterns: string[] = [];
-  let pattern = '';
-  let depth = 0;
-  for (const [token] of glob.matchAll(/\\.|\[[^\]]*\]|./gs)) {
-    depth += Number(token === '{') - Number(token === '}');
-    if (depth <= 0 && /^[\s,]$/.test(token)) {
-      patterns.push(pattern);
-      pattern = '';
-    } else pattern += token;
-  }
-  return [...patterns, pattern].filter(Boolean);
+  return splitOutside(glob, '{}', /^[\s,]$/, /\\.|\[[^\]]*\]|./gs);
 }
 
 /** A file must match one of the plain patterns, if there are any, and no negated one. */

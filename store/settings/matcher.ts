@@ -1,5 +1,6 @@
 import { FORMER_TOOL_NAMES, TOOL_NAMES, parseRule } from '../../protocol/rule.js';
 import { type HookHandler, namesIn } from '../../protocol/settings.js';
+import { splitOutside } from '../../protocol/text.js';
 import { UserError } from '../../protocol/user-error.js';
 
 export type Condition = Pick<HookHandler, 'matcher' | 'if'>;
@@ -20,17 +21,9 @@ function isRule(text: string): boolean {
 
 /** Splits at each `|` and `,` outside parentheses. */
 function alternativesOf(matcher: string): string[] {
-  const parts: string[] = [];
-  let part = '';
-  let depth = 0;
-  for (const [token] of matcher.matchAll(/\\.|./gs)) {
-    depth += Number(token === '(') - Number(token === ')');
-    if (depth === 0 && /^[|,]$/.test(token)) {
-      parts.push(part);
-      part = '';
-    } else part += token;
-  }
-  return [...parts, part].map((text) => text.trim()).filter(Boolean);
+  return splitOutside(matcher, '()', /^[|,]$/)
+    .map((text) => text.trim())
+    .filter(Boolean);
 }
 
 function conditionOf(part: string): Condition {

@@ -7,7 +7,7 @@ import { UsageError, UserError } from '../protocol/user-error.js';
 import { settle } from '../store/journal.js';
 import { readRequest } from '../store/requests.js';
 import { markCutOff } from './health.js';
-import { type Link, callTemporal, isNotFound } from './link.js';
+import { type Link, signalIfRunning } from './link.js';
 import { findSession } from './session.js';
 
 const CONFIRM_TIMEOUT_MS = 30_000;
@@ -76,12 +76,7 @@ export async function answerRequest(link: Link, id: string, reply: Reply): Promi
       settle(tx, { rootId: request.session_id, key: grantKeyOf(id, nonce) }, grant),
     );
   }
-  try {
-    await callTemporal(link, ({ client }) =>
-      client.workflow.getHandle(request.workflow_id).signal(signal, payload),
-    );
-  } catch (error) {
-    if (!isNotFound(error)) throw error;
+  if (!(await signalIfRunning(link, request.workflow_id, signal, payload))) {
     await findRequest(link, id);
     await markCutOff(link, await findSession(link, request.workflow_id));
     throw new UserError(

@@ -104,6 +104,19 @@ export async function callTemporal<T>(
   }
 }
 
+/** Resolves with false if no workflow of that id is running. */
+export async function signalIfRunning(
+  link: Link,
+  workflowId: string,
+  signal: string,
+  ...payload: unknown[]
+): Promise<boolean> {
+  const sent = callTemporal(link, ({ client }) =>
+    client.workflow.getHandle(workflowId).signal(signal, ...payload),
+  );
+  return (await sent.then(() => true, unlessNotFound)) ?? false;
+}
+
 /** The session's page in Temporal UI, where the UI's address is known. */
 export function linkTo(
   { ui, namespace }: { ui?: string | null; namespace: string },

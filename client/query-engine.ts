@@ -2,7 +2,7 @@ import { type Prompt, SIGNALS } from '../protocol/signals.js';
 import { UsageError, UserError, messageOf } from '../protocol/user-error.js';
 import { Asker } from './can-use-tool.js';
 import { type Following, followPrompt, followSession } from './follow.js';
-import { type Link, callTemporal, isNotFound, openLink } from './link.js';
+import { type Link, openLink, signalIfRunning } from './link.js';
 import type { SDKMessage } from './messages.js';
 import type { Options } from './options.js';
 import { findMainSession, findSession } from './session.js';
@@ -69,10 +69,7 @@ export class QueryEngine {
     await this.#sending;
     const link = await openLink(this.options);
     const { id } = await findSession(link, this.#requireSession());
-    return callTemporal(link, ({ client }) => client.workflow.getHandle(id).signal(SIGNALS.interrupt)).then(
-      () => true,
-      (error: unknown) => (isNotFound(error) ? false : Promise.reject(error)),
-    );
+    return signalIfRunning(link, id, SIGNALS.interrupt);
   }
 
   /** Ends every generator of this engine. The session goes on. */

@@ -8,7 +8,7 @@ import { listFamily } from '../store/listing.js';
 import { deleteSession } from '../store/removal.js';
 import { stopCommands } from '../worker/launch.js';
 import { workflowEnd } from './health.js';
-import { type Link, callTemporal, unlessNotFound } from './link.js';
+import { type Link, callTemporal, signalIfRunning } from './link.js';
 import { runsOf } from './runs.js';
 import { findMainSession } from './session.js';
 
@@ -21,9 +21,7 @@ const GRPC_NOT_FOUND = 5;
 async function interruptAll(link: Link, id: string): Promise<void> {
   const deadline = Date.now() + INTERRUPT_PATIENCE_MS;
   while (Date.now() < deadline && (await workflowEnd(link, id)) === undefined) {
-    await callTemporal(link, ({ client }) => client.workflow.getHandle(id).signal(SIGNALS.interrupt)).catch(
-      unlessNotFound,
-    );
+    await signalIfRunning(link, id, SIGNALS.interrupt);
     await sleep(INTERRUPT_PACE_MS);
   }
 }

@@ -12,7 +12,7 @@ export interface Replayed {
   divergence?: Divergence;
 }
 
-async function* historiesOf(link: Link, workflowIds: string[]) {
+export async function* historiesOf(link: Link, workflowIds: string[]) {
   for (const id of workflowIds) {
     for (const run of await runsOf(link, id)) {
       const history = await callTemporal(link, ({ client }) =>

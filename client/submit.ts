@@ -14,7 +14,7 @@ import { UserError } from '../protocol/user-error.js';
 import { createSession, readSession } from '../store/sessions.js';
 import { type StoredTurn, countQueued, createTurn, latestTurn, withdrawTurn } from '../store/turns.js';
 import { taskQueueOf } from '../worker/launch.js';
-import { type Link, callTemporal, reach, unlessNotFound } from './link.js';
+import { type Link, callTemporal, reach, signalIfRunning } from './link.js';
 import { type Options, realFolder, resumedOptions, turnOptionsOf } from './options.js';
 import { type Target, targetOf } from './session.js';
 
@@ -139,8 +139,6 @@ export async function withdrawIfBehind(link: Link, sessionId: string, id: string
   });
   if (!isWithdrawn) return false;
   // Its place in the workflow's queue would hold back the steers that follow.
-  await callTemporal(link, ({ client }) =>
-    client.workflow.getHandle(sessionId).signal(SIGNALS.withdraw, { id }),
-  ).catch(unlessNotFound);
+  await signalIfRunning(link, sessionId, SIGNALS.withdraw, { id });
   return true;
 }

@@ -54,8 +54,7 @@ export type McpServerConfig = {
   | { type: 'http' | 'sse'; url: string; headers: Record<string, string> }
 );
 
-const RULE_KINDS = ['allow', 'ask', 'deny'] as const;
-export type RuleKind = (typeof RULE_KINDS)[number];
+export type RuleKind = 'allow' | 'ask' | 'deny';
 
 export interface Rule {
   /** `Tool` or `Tool(specifier)`. */

@@ -90,15 +90,14 @@ export class Timeline {
 
   #ofEntry(id: string): string[] {
     const item = this.#items.get(id);
+    if (item) {
+      this.#isUndone = false;
+      return this.#ofItem(item);
+    }
     // A result of a reply that was discarded is on no branch either, and is no news.
-    const isUndone = !item && !id.includes('.');
-    const lines = item
-      ? this.#ofItem(item)
-      : isUndone && !this.#isUndone
-        ? [dim('(Undone by a reset.)')]
-        : [];
-    this.#isUndone = item ? false : this.#isUndone || isUndone;
-    return lines;
+    if (this.#isUndone || id.includes('.')) return [];
+    this.#isUndone = true;
+    return [dim('(Undone by a reset.)')];
   }
 
   #ofEvent(event: SessionEvent): string[] {

@@ -64,23 +64,12 @@ function judgeMention(rules: Rules, { path, mayChange }: Use, label: string): Fi
   ];
 }
 
-async function judgeRewrites(
-  rules: Rules,
-  folder: string,
-  pathspecs: string[],
-  label: string,
-): Promise<Finding[]> {
-  const restrictions = [...rules.deny, ...rules.ask].filter(isAbout('edit'));
-  if (restrictions.length === 0) return [];
+function judgeRewrites(rules: Rules, folder: string, pathspecs: string[], label: string): Promise<Finding[]> {
   const start = realPath(folder);
-  const files = folder === UNKNOWN ? undefined : await trackedFiles(start, 'tracked');
-  if (!files) return doubtsOn(`Git cannot quickly list what ${label} may change`, rules, isAbout('edit'));
-  const covers = (path: string) => (rule: CompiledRule) =>
-    coversFile(rule, 'edit', { written: path, real: path });
-  const hit = files.find(
-    (path) => pathspecs.some((spec) => matchesPathspec(spec, start, path)) && restrictions.some(covers(path)),
-  );
-  return hit === undefined ? [] : doubtsOn(`${label} may change the tracked file ${hit}`, rules, covers(hit));
+  return judgeTracked(rules, 'edit', `${label} may change`, {
+    list: async () => (folder === UNKNOWN ? undefined : trackedFiles(start, 'tracked')),
+    reaches: (path) => pathspecs.some((spec) => matchesPathspec(spec, start, path)),
+  });
 }
 
 async function judgeTree(
@@ -139,23 +128,34 @@ function isInstalled({ root }: Rules, { real }: Target): boolean {
     .includes('node_modules');
 }
 
-async function judgeQuotes(
+function judgeQuotes(
   rules: Rules,
   folder: Target,
   { reach, within }: NonNullable<Use['quotes']>,
   label: string,
 ): Promise<Finding[]> {
-  const restrictions = [...rules.deny, ...rules.ask].filter(isAbout('read'));
-  if (restrictions.length === 0) return [];
-  const files = await trackedFiles(folder.real, reach);
-  if (!files) return doubtsOn(`Git cannot quickly list what ${label} may print`, rules, isAbout('read'));
   const limits = within?.map((path) => resolve(folder.real, path));
+  return judgeTracked(rules, 'read', `${label} may print`, {
+    list: () => trackedFiles(folder.real, reach),
+    reaches: (path) => limits?.some((limit) => isWithin(limit, path)) ?? true,
+  });
+}
+
+/** Git reaches files that no argument names. They are listed only if a rule could cover one. */
+async function judgeTracked(
+  rules: Rules,
+  action: Action,
+  risk: string,
+  { list, reaches }: { list: () => Promise<string[] | undefined>; reaches: (path: string) => boolean },
+): Promise<Finding[]> {
+  const restrictions = [...rules.deny, ...rules.ask].filter(isAbout(action));
+  if (restrictions.length === 0) return [];
+  const files = await list();
+  if (!files) return doubtsOn(`Git cannot quickly list what ${risk}`, rules, isAbout(action));
   const covers = (path: string) => (rule: CompiledRule) =>
-    coversFile(rule, 'read', { written: path, real: path });
-  const hit = files.find(
-    (path) => (limits?.some((limit) => isWithin(limit, path)) ?? true) && restrictions.some(covers(path)),
-  );
-  return hit === undefined ? [] : doubtsOn(`${label} may print the tracked file ${hit}`, rules, covers(hit));
+    coversFile(rule, action, { written: path, real: path });
+  const hit = files.find((path) => reaches(path) && restrictions.some(covers(path)));
+  return hit === undefined ? [] : doubtsOn(`${risk} the tracked file ${hit}`, rules, covers(hit));
 }
 
 /** A copy or move also writes the source's name in a folder, and every name below the source. */
